@@ -1,0 +1,58 @@
+cmake_minimum_required(VERSION 3.25)
+project(venn VERSION 0.1.0 LANGUAGES C)
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_C_FLAGS_RELEASE "-O2 -g")
+
+set(VENN_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+option(VENN_WERROR "Treat compiler warnings as errors" OFF)
+option(VENN_TESTS "Build the tests" OFF)
+
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+pkg_check_modules(UV REQUIRED IMPORTED_TARGET libuv)
+pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
+
+add_compile_definitions(_GNU_SOURCE VENN_VERSION="${PROJECT_VERSION}")
+# Scores must round as they do in Redis, so a multiply and an add are never fused.
+add_compile_options(-ffp-contract=off)
+if(VENN_SANITIZE)
+  add_compile_options(-fsanitize=${VENN_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${VENN_SANITIZE})
+endif()
+
+set(VENN_WARNINGS -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes
+    -Wmissing-prototypes -Wformat=2 -Wundef -Wvla $<$<BOOL:${VENN_WERROR}>:-Werror>)
+
+file(GLOB_RECURSE VENN_SOURCES CONFIGURE_DEPENDS src/*.c)
+list(FILTER VENN_SOURCES EXCLUDE REGEX "/server/main\\.c$")
+
+add_library(venn STATIC ${VENN_SOURCES})
+target_include_directories(venn PUBLIC include)
+target_compile_options(venn PRIVATE ${VENN_WARNINGS})
+target_link_libraries(venn PUBLIC PkgConfig::UV PkgConfig::XXHASH Threads::Threads m)
+
+add_executable(venn-server src/server/main.c)
+target_compile_options(venn-server PRIVATE ${VENN_WARNINGS})
+target_link_libraries(venn-server PRIVATE venn)
+
+# The sanitizers bring an allocator of their own.
+if(NOT VENN_SANITIZE)
+  pkg_check_modules(JEMALLOC REQUIRED IMPORTED_TARGET jemalloc)
+  target_link_libraries(venn-server PRIVATE PkgConfig::JEMALLOC)
+  # The tests link the same objects without repeating the link-time optimisation.
+  target_compile_options(venn PRIVATE -flto=auto -ffat-lto-objects)
+  target_compile_options(venn-server PRIVATE -flto=auto)
+  target_link_options(venn-server PRIVATE -flto=auto)
+endif()
+
+if(VENN_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,29 @@
+/* Counted allocation, from any thread. Running out of memory ends the process, so no call
+ * returns NULL. */
+#pragma once
+
+#include <stddef.h>
+
+enum { CACHE_LINE = 64 };
+
+void *mem_alloc(size_t size) __attribute__((malloc, returns_nonnull));
+void *mem_zalloc(size_t size) __attribute__((malloc, returns_nonnull));
+/* Starts on a cache line, and is not cleared. */
+void *mem_alloc_lines(size_t size) __attribute__((malloc, returns_nonnull));
+void *mem_realloc(void *block, size_t size) __attribute__((returns_nonnull));
+void mem_free(void *block);
+
+/* The bytes that `block` really holds, which may be more than were asked for. 0 for NULL. */
+size_t mem_size(const void *block);
+
+/* The bytes held by all live blocks. */
+size_t mem_used(void);
+
+/* Returns `array`, moved if need be, with room for `needed` items. Grows geometrically. */
+void *mem_reserve(void *array, size_t *capacity, size_t needed, size_t item_size);
+
+static inline void mem_prefetch(const void *address) {
+    __builtin_prefetch(address);
+    /* GCC takes a function that only prefetches for one without effects, and drops calls to it. */
+    __asm__ volatile("");
+}

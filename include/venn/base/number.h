@@ -1,0 +1,28 @@
+/* Numbers as text, accepted and printed exactly as Redis does. No output ends in a NUL. */
+#pragma once
+
+#include "venn/base/slice.h"
+
+enum {
+    NUMBER_INTEGER_MAX = 24, /* room that number_format_integer may write to */
+    NUMBER_DOUBLE_MAX = 32,
+    NUMBER_LONG_DOUBLE_MAX = 5 * 1024,
+};
+
+/* Accepts only the text that number_format_integer prints: no plus, spaces, "-0" or "007". */
+bool number_parse_integer(Slice text, int64_t *out);
+size_t number_format_integer(int64_t value, char out[NUMBER_INTEGER_MAX]);
+
+/* A SCAN cursor. */
+bool number_parse_cursor(Slice text, uint64_t *out);
+
+/* A score or weight. Infinities are accepted, NaN is not. */
+bool number_parse_double(Slice text, double *out);
+
+/* One end of a score range, after any "(". Its grammar is looser than a score's. */
+bool number_parse_bound(Slice text, double *out);
+size_t number_format_double(double value, char out[NUMBER_DOUBLE_MAX]);
+
+/* The operand and result of INCRBYFLOAT; also parses a blocking command's timeout. */
+bool number_parse_long_double(Slice text, long double *out);
+size_t number_format_long_double(long double value, char out[NUMBER_LONG_DOUBLE_MAX]);

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* A fast generator for draws, not for secrets. Any value is a valid seed. One thread each. */
+typedef struct {
+    uint64_t state;
+} Random;
+
+uint64_t random_next(Random *random);
+
+/* Uniform on [0, bound), without bias. `bound` is above 0. */
+uint64_t random_below(Random *random, uint64_t bound);
+
+/* Fills `out`, at most 256 bytes, from the operating system's generator. */
+void random_system_bytes(void *out, size_t size);

@@ -1,0 +1,43 @@
+/* Integer runs: a set of 64-bit integers of any size, as sorted blocks of 16-, 32- or 64-bit
+ * offsets from a base. Calls that take a const set never write to it, so threads may share it. */
+#pragma once
+
+#include "venn/base/random.h"
+
+#include <stdbool.h>
+
+typedef struct IntRuns IntRuns;
+
+IntRuns *intruns_new(void);
+IntRuns *intruns_copy(const IntRuns *runs);
+void intruns_free(IntRuns *runs);
+
+size_t intruns_count(const IntRuns *runs);
+/* O(1). */
+size_t intruns_memory(const IntRuns *runs);
+bool intruns_contains(const IntRuns *runs, int64_t value);
+
+/* Both return whether the set changed. */
+bool intruns_add(IntRuns *runs, int64_t value);
+bool intruns_remove(IntRuns *runs, int64_t value);
+/* Bulk build: `values` ascend strictly, and all are above the set's members. */
+void intruns_append(IntRuns *runs, const int64_t *values, size_t count);
+
+/* Copies out the lowest members that are at least `from`, ascending, and returns how many: fewer
+ * than `max` only when there are no more. */
+size_t intruns_read(const IntRuns *runs, int64_t from, int64_t *out, size_t max);
+
+/* Uniform over the members, of which there is at least one. */
+int64_t intruns_random(const IntRuns *runs, Random *random);
+
+/* Starts loading what a lookup of `value` will touch. */
+void intruns_prefetch(const IntRuns *runs, int64_t value);
+
+/* Each returns a new set. An intersection costs in proportion to its smaller input. */
+IntRuns *intruns_intersection(const IntRuns *a, const IntRuns *b);
+IntRuns *intruns_union(const IntRuns *a, const IntRuns *b);
+IntRuns *intruns_difference(const IntRuns *a, const IntRuns *b);
+/* Stops early, and returns `limit`, once that many are found. */
+size_t intruns_intersection_count(const IntRuns *a, const IntRuns *b, size_t limit);
+
+bool intruns_is_sound(const IntRuns *runs);

@@ -1,0 +1,68 @@
+/* Encodes replies for RESP2 or RESP3 into a queue of chunks. Written bytes never move, so a
+ * socket can be sending some while more are added. */
+#pragma once
+
+#include "venn/base/slice.h"
+
+typedef struct ReplyChunk ReplyChunk;
+
+/* Told of each error reply. `message` has no leading "-". */
+typedef void ReplyErrorObserver(void *context, Slice message);
+
+typedef struct {
+    char *cursor; /* the free room of the last chunk */
+    char *limit;
+    ReplyChunk *first;
+    ReplyChunk *last;
+    size_t sent;                  /* bytes of the first chunk that are consumed */
+    size_t sealed;                /* bytes in the chunks before the last */
+    int protocol;                 /* 2 or 3 */
+    ReplyErrorObserver *on_error; /* may be NULL */
+    void *on_error_context;
+} Reply;
+
+/* An empty queue, which holds no memory until it is written to. */
+Reply reply_make(int protocol);
+/* Drops all bytes and memory. The queue stays usable. */
+void reply_release(Reply *reply);
+
+void reply_ok(Reply *reply);
+void reply_status(Reply *reply, const char *text);
+/* `message` starts with its code, as in "ERR syntax error". CR and LF become spaces. */
+void reply_error(Reply *reply, const char *message);
+void reply_errorf(Reply *reply, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void reply_integer(Reply *reply, int64_t value);
+void reply_count(Reply *reply, size_t value);
+void reply_bulk(Reply *reply, Slice bytes);
+void reply_text(Reply *reply, const char *text);
+void reply_bulk_integer(Reply *reply, int64_t value);
+
+/* These take their RESP2 form when the protocol is 2. */
+void reply_double(Reply *reply, double value);
+void reply_bool(Reply *reply, bool value);
+void reply_big_number(Reply *reply, Slice digits);
+void reply_verbatim(Reply *reply, Slice text);
+void reply_null(Reply *reply);
+void reply_null_array(Reply *reply);
+
+/* Headers. The caller then writes that many elements, or pairs of them. */
+void reply_array(Reply *reply, size_t length);
+void reply_set(Reply *reply, size_t length);
+void reply_map(Reply *reply, size_t pairs);
+void reply_push(Reply *reply, size_t length);
+/* RESP3 only. */
+void reply_attribute(Reply *reply, size_t pairs);
+
+/* Moves all of `tail`, none of it consumed, to the end of `reply`, and leaves it empty. A long
+ * tail is linked, not copied. This is how elements are written before their number is known. */
+void reply_splice(Reply *reply, Reply *tail);
+
+/* The bytes written and not yet consumed. */
+size_t reply_pending(const Reply *reply);
+size_t reply_memory(const Reply *reply);
+
+/* Gives the first pending bytes as at most `max_parts` slices of at most `max_bytes` in all, and
+ * returns how many. They stay valid until they are consumed. */
+size_t reply_peek(const Reply *reply, Slice *parts, size_t max_parts, size_t max_bytes);
+/* Drops the first `bytes` pending bytes, and frees every chunk that this empties. */
+void reply_consume(Reply *reply, size_t bytes);

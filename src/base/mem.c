@@ -1,0 +1,90 @@
+#include "venn/base/mem.h"
+
+#include "venn/base/log.h"
+
+#include <malloc.h>
+#include <stdalign.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+/* Each thread counts on a cache line of its own, so counting needs no locked instruction. A block
+ * may be freed by another thread than made it: the tallies wrap, and only their sum has meaning.
+ * Threads past the limit share the last tally. */
+enum { TALLIES = 64 };
+
+typedef struct {
+    alignas(CACHE_LINE) atomic_size_t bytes;
+} Tally;
+
+static Tally tallies[TALLIES];
+static atomic_size_t threads_seen;
+static _Thread_local Tally *own_tally;
+
+static void count(size_t change) {
+    if (!own_tally) {
+        size_t index = atomic_fetch_add(&threads_seen, 1);
+        own_tally = &tallies[index < TALLIES ? index : TALLIES - 1];
+    }
+    atomic_size_t *bytes = &own_tally->bytes;
+    if (own_tally == &tallies[TALLIES - 1]) {
+        atomic_fetch_add_explicit(bytes, change, memory_order_relaxed);
+    } else {
+        size_t sum = atomic_load_explicit(bytes, memory_order_relaxed) + change;
+        atomic_store_explicit(bytes, sum, memory_order_relaxed);
+    }
+}
+
+static void *counted(void *block, size_t size) {
+    if (!block) {
+        log_write(LOG_WARNING, "Out of memory allocating %zu bytes", size);
+        abort();
+    }
+    count(malloc_usable_size(block));
+    return block;
+}
+
+void *mem_alloc(size_t size) {
+    return counted(malloc(size ? size : 1), size);
+}
+
+void *mem_zalloc(size_t size) {
+    return counted(calloc(1, size ? size : 1), size);
+}
+
+void *mem_alloc_lines(size_t size) {
+    size_t lines = (size + CACHE_LINE - 1) / CACHE_LINE;
+    return counted(aligned_alloc(CACHE_LINE, lines * CACHE_LINE), size);
+}
+
+void *mem_realloc(void *block, size_t size) {
+    count(0 - mem_size(block));
+    return counted(realloc(block, size ? size : 1), size);
+}
+
+void mem_free(void *block) {
+    if (block) {
+        count(0 - mem_size(block));
+        free(block);
+    }
+}
+
+size_t mem_size(const void *block) {
+    return block ? malloc_usable_size((void *)block) : 0;
+}
+
+size_t mem_used(void) {
+    size_t threads = atomic_load(&threads_seen);
+    size_t sum = 0;
+    for (size_t i = 0; i < threads && i < TALLIES; i++) {
+        sum += atomic_load_explicit(&tallies[i].bytes, memory_order_relaxed);
+    }
+    return sum;
+}
+
+void *mem_reserve(void *array, size_t *capacity, size_t needed, size_t item_size) {
+    if (array && needed <= *capacity) {
+        return array;
+    }
+    *capacity = needed > 2 * *capacity ? needed : 2 * *capacity;
+    return mem_realloc(array, *capacity * item_size);
+}

@@ -1,0 +1,43 @@
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+pkg_check_modules(HIREDIS REQUIRED IMPORTED_TARGET hiredis)
+
+file(GLOB SUPPORT_SOURCES CONFIGURE_DEPENDS support/*.c)
+add_library(test_support STATIC ${SUPPORT_SOURCES})
+target_include_directories(test_support PUBLIC . ${PROJECT_SOURCE_DIR}/src)
+target_compile_options(test_support PUBLIC ${VENN_WARNINGS})
+target_link_libraries(test_support PUBLIC venn PkgConfig::CMOCKA PkgConfig::HIREDIS)
+# Optimising the whole library again for each test would take minutes.
+target_link_options(test_support INTERFACE -fno-lto)
+
+# Registers COMMAND as a test. The time limit only ends a test that hangs.
+function(venn_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "COMMAND;ENVIRONMENT;LABELS")
+  add_test(NAME ${name} COMMAND ${arg_COMMAND})
+  set_tests_properties(${name} PROPERTIES
+    ENVIRONMENT "${arg_ENVIRONMENT}" LABELS "${arg_LABELS}" TIMEOUT 900)
+endfunction()
+
+set(SERVER $<TARGET_FILE:venn-server>)
+# Sends every command that can be a job to a worker, however small its keys.
+set(ALL_JOBS "--job-threshold 0")
+
+# tests/LAYER/test_NAME.c is the executable LAYER_test_NAME and the test LAYER/NAME.
+file(GLOB TEST_SOURCES CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.c)
+foreach(source ${TEST_SOURCES})
+  string(REGEX REPLACE "^(.*)/test_(.*)\\.c$" "\\1/\\2" name ${source})
+  string(REPLACE "/" "_test_" target ${name})
+  add_executable(${target} ${source})
+  target_link_libraries(${target} PRIVATE test_support)
+
+  if(name MATCHES "^(commands|server)/")
+    add_dependencies(${target} venn-server)
+    venn_test(${name} COMMAND ${target} ENVIRONMENT VENN_SERVER=${SERVER})
+    venn_test(${name}:jobs COMMAND ${target} LABELS jobs
+      ENVIRONMENT VENN_SERVER=${SERVER} VENN_SERVER_FLAGS=${ALL_JOBS})
+  else()
+    venn_test(${name} COMMAND ${target})
+  endif()
+  if(name MATCHES "^(containers|values)/")
+    venn_test(${name}:portable COMMAND ${target} ENVIRONMENT VENN_PORTABLE=1)
+  endif()
+endforeach()

@@ -23,6 +23,9 @@ bool number_parse_double(Slice text, double *out);
 bool number_parse_bound(Slice text, double *out);
 size_t number_format_double(double value, char out[NUMBER_DOUBLE_MAX]);
 
+/* Whether number_format_double prints `value` just as number_format_integer prints `*out`. */
+bool number_double_as_integer(double value, int64_t *out);
+
 /* The operand and result of INCRBYFLOAT; also parses a blocking command's timeout. */
 bool number_parse_long_double(Slice text, long double *out);
 size_t number_format_long_double(long double value, char out[NUMBER_LONG_DOUBLE_MAX]);

@@ -16,6 +16,7 @@ typedef struct {
     ReplyChunk *last;
     size_t sent;                  /* bytes of the first chunk that are consumed */
     size_t sealed;                /* bytes in the chunks before the last */
+    size_t held;                  /* memory of all the chunks */
     int protocol;                 /* 2 or 3 */
     ReplyErrorObserver *on_error; /* may be NULL */
     void *on_error_context;
@@ -30,6 +31,9 @@ void reply_ok(Reply *reply);
 void reply_status(Reply *reply, const char *text);
 /* `message` starts with its code, as in "ERR syntax error". CR and LF become spaces. */
 void reply_error(Reply *reply, const char *message);
+/* The same, for a message that may hold a NUL. */
+void reply_error_bytes(Reply *reply, Slice message);
+/* As in Redis, a formatted message also loses any CR and LF at its end. */
 void reply_errorf(Reply *reply, const char *format, ...) __attribute__((format(printf, 2, 3)));
 void reply_integer(Reply *reply, int64_t value);
 void reply_count(Reply *reply, size_t value);

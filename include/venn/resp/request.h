@@ -16,7 +16,8 @@ typedef struct {
 typedef struct {
     Request requests[REQUEST_BATCH_MAX];
     size_t count;
-    char error[96]; /* when not empty: the error reply for the input after the last request */
+    char error[96];      /* when not empty: the error reply for the input after the last request */
+    size_t error_length; /* the error may quote a NUL from the input */
     Slice *slices;
     size_t slice_capacity;
     Buffer unquoted;
@@ -27,6 +28,7 @@ typedef struct {
 typedef struct {
     size_t checked; /* bytes from the start of the request */
     size_t arguments_left;
+    size_t searched; /* the line that starts at `checked` does not end before this offset */
 } RequestProgress;
 
 typedef struct {

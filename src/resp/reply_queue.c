@@ -1,0 +1,150 @@
+/* The chunks behind a Reply. They double in size, so a short reply holds little memory and a long
+ * one needs few allocations and few parts in a vectored write. */
+#include "reply_queue.h"
+
+#include "venn/base/mem.h"
+
+enum {
+    /* Sizes include the header and are powers of two, which allocators serve without waste. */
+    CHUNK_SIZE_MIN = 2 * 1024,
+    CHUNK_SIZE_MAX = 256 * 1024,
+    /* Linking a tail strands the room left in the chunk before it, so a short one is copied. */
+    SPLICE_COPY_MAX = 8 * 1024,
+};
+
+struct ReplyChunk {
+    ReplyChunk *next;
+    uint32_t size;
+    uint32_t length; /* set once another chunk follows; until then the queue's cursor tells */
+    char bytes[];
+};
+
+_Static_assert(sizeof(ReplyChunk) + REPLY_RESERVE_MAX <= CHUNK_SIZE_MIN, "a reserve must fit");
+
+static size_t smaller(size_t a, size_t b) {
+    return a < b ? a : b;
+}
+
+static size_t chunk_length(const Reply *reply, const ReplyChunk *chunk) {
+    return chunk->next ? chunk->length : (size_t)(reply->cursor - chunk->bytes);
+}
+
+static void reply_forget_chunks(Reply *reply) {
+    *reply = (Reply){
+        .protocol = reply->protocol,
+        .on_error = reply->on_error,
+        .on_error_context = reply->on_error_context,
+    };
+}
+
+/* Makes the chunks of `tail` the end of `reply`. */
+static void reply_link(Reply *reply, const Reply *tail) {
+    if (reply->last) {
+        reply->last->length = (uint32_t)chunk_length(reply, reply->last);
+        reply->last->next = tail->first;
+        reply->sealed += reply->last->length;
+    } else {
+        reply->first = tail->first;
+    }
+    reply->last = tail->last;
+    reply->cursor = tail->cursor;
+    reply->limit = tail->limit;
+    reply->sealed += tail->sealed;
+    reply->held += tail->held;
+}
+
+static void reply_drop_first(Reply *reply) {
+    ReplyChunk *chunk = reply->first;
+    if (chunk->next) {
+        reply->first = chunk->next;
+        reply->sent = 0;
+        reply->sealed -= chunk->length;
+        reply->held -= chunk->size;
+    } else {
+        reply_forget_chunks(reply);
+    }
+    mem_free(chunk);
+}
+
+Reply reply_make(int protocol) {
+    return (Reply){.protocol = protocol};
+}
+
+void reply_release(Reply *reply) {
+    while (reply->first) {
+        reply_drop_first(reply);
+    }
+}
+
+/* Kept out of line, so that the encoders' common path has no registers to save for it. */
+__attribute__((noinline)) void reply_grow(Reply *reply, size_t wanted) {
+    size_t size =
+        reply->last ? smaller(2 * (size_t)reply->last->size, CHUNK_SIZE_MAX) : CHUNK_SIZE_MIN;
+    while (size < CHUNK_SIZE_MAX && size - sizeof(ReplyChunk) < wanted) {
+        size *= 2;
+    }
+    ReplyChunk *chunk = mem_alloc(size);
+    chunk->next = NULL;
+    chunk->size = (uint32_t)size;
+    Reply tail = {.first = chunk, .last = chunk, .held = size};
+    tail.cursor = chunk->bytes;
+    tail.limit = (char *)chunk + size;
+    reply_link(reply, &tail);
+}
+
+void reply_append(Reply *reply, Slice bytes) {
+    while (bytes.length > 0) {
+        if (reply_room(reply) == 0) {
+            reply_grow(reply, bytes.length);
+        }
+        size_t length = smaller(bytes.length, reply_room(reply));
+        slice_copy_to(reply->cursor, (Slice){bytes.data, length});
+        reply->cursor += length;
+        bytes = (Slice){bytes.data + length, bytes.length - length};
+    }
+}
+
+void reply_splice(Reply *reply, Reply *tail) {
+    if (reply_pending(tail) > SPLICE_COPY_MAX) {
+        reply_link(reply, tail);
+        reply_forget_chunks(tail);
+        return;
+    }
+    while (tail->first) {
+        reply_append(reply, (Slice){tail->first->bytes, chunk_length(tail, tail->first)});
+        reply_drop_first(tail);
+    }
+}
+
+size_t reply_pending(const Reply *reply) {
+    return reply->last ? reply->sealed + chunk_length(reply, reply->last) - reply->sent : 0;
+}
+
+size_t reply_memory(const Reply *reply) {
+    return reply->held;
+}
+
+size_t reply_peek(const Reply *reply, Slice *parts, size_t max_parts, size_t max_bytes) {
+    size_t count = 0;
+    size_t skip = reply->sent;
+    const ReplyChunk *chunk = reply->first;
+    for (; chunk && count < max_parts && max_bytes > 0; chunk = chunk->next) {
+        size_t length = smaller(chunk_length(reply, chunk) - skip, max_bytes);
+        parts[count++] = (Slice){chunk->bytes + skip, length};
+        max_bytes -= length;
+        skip = 0;
+    }
+    return count;
+}
+
+void reply_consume(Reply *reply, size_t bytes) {
+    while (reply->first) {
+        size_t left = chunk_length(reply, reply->first) - reply->sent;
+        if (bytes < left) {
+            reply->sent += bytes;
+            return;
+        }
+        bytes -= left;
+        reply_drop_first(reply);
+    }
+}

@@ -1,0 +1,27 @@
+/* What the reply encoder needs of the chunk queue. */
+#pragma once
+
+#include "venn/resp/reply.h"
+
+/* The most that one call of reply_reserve may ask for. */
+enum { REPLY_RESERVE_MAX = 1024 };
+
+/* Starts a chunk with at least REPLY_RESERVE_MAX bytes of room, and with `wanted` if a chunk may
+ * be so large. The caller must write to it: no chunk is ever left empty. */
+void reply_grow(Reply *reply, size_t wanted);
+
+/* Copies bytes of any length, over as many chunks as they need. */
+void reply_append(Reply *reply, Slice bytes);
+
+static inline size_t reply_room(const Reply *reply) {
+    /* As integers, because both pointers are NULL in an empty queue. */
+    return (uintptr_t)reply->limit - (uintptr_t)reply->cursor;
+}
+
+/* Returns `size` bytes of room in one piece. The caller then sets `cursor` past what it used. */
+static inline char *reply_reserve(Reply *reply, size_t size) {
+    if (__builtin_expect(reply_room(reply) < size, 0)) {
+        reply_grow(reply, size);
+    }
+    return reply->cursor;
+}

@@ -1,0 +1,19 @@
+/* Clients that wait for keys to get members. Follows the change feed to learn whom to serve. */
+#pragma once
+
+#include "venn/client/waitlists.h"
+
+typedef struct {
+    KeyObserver observer;
+    Waitlists lists;
+    Link changed; /* lists whose key may have something to offer */
+} Blocking;
+
+void blocking_init(Blocking *blocking, Keyspace *keyspace);
+void blocking_begin(Blocking *blocking, Client *client, const Slice *keys, size_t count,
+                    ValueType type);
+void blocking_end(Blocking *blocking, Client *client);
+
+/* The client that has waited longest for a key that now holds the type it wants, or NULL. The
+ * caller ends its wait before asking again. */
+Client *blocking_next(Blocking *blocking, int64_t now);

@@ -1,0 +1,83 @@
+/* One client's state, apart from its socket. */
+#pragma once
+
+#include "venn/base/list.h"
+#include "venn/keyspace/keyspace.h"
+#include "venn/resp/reply.h"
+
+/* Only a ready client is given its next command. */
+typedef enum {
+    CLIENT_READY,
+    CLIENT_BLOCKED, /* its command waits for a key to get members */
+    CLIENT_PARKED,  /* its command waits for other clients' jobs */
+    CLIENT_WORKING, /* its command is a running job */
+    CLIENT_CLOSING, /* it gets the replies written so far and is then disconnected */
+} ClientState;
+
+typedef enum { REPLIES_ON, REPLIES_OFF, REPLIES_SKIP_NEXT } ReplyMode;
+
+/* A command that is kept for later, with its own copy of the arguments. */
+typedef struct {
+    struct CommandEntry *command;
+    Slice *argv;
+    size_t argc;
+} HeldCommand;
+
+typedef struct {
+    bool open;
+    bool refused; /* a command could not be queued */
+    HeldCommand *commands;
+    size_t count;
+    size_t capacity;
+} Transaction;
+
+/* The keys that one client has signed up for on one Waitlists. */
+typedef struct {
+    Link waiters;
+    size_t count;
+} Signups;
+
+typedef struct Client {
+    uint64_t id;
+    ClientState state;
+    Db *db;
+    Reply reply;
+    ReplyMode reply_mode;
+    bool muted; /* the current command's reply is dropped */
+    bool authenticated;
+    bool local;    /* connected over loopback */
+    bool readonly; /* has sent READONLY */
+
+    Transaction transaction;
+    Signups watched;
+    bool watch_broken;
+
+    HeldCommand held; /* while blocked or parked */
+    Signups awaited;  /* while blocked */
+    ValueType awaited_type;
+    int64_t block_timeout; /* milliseconds; 0 is for ever */
+    Link parked_link;
+    bool has_claims;
+    struct Job *job; /* while working */
+
+    /* NULL or owned text. */
+    char *name;
+    char *library_name;
+    char *library_version;
+    const struct CommandEntry *last_command;
+    uint64_t commands_run;
+} Client;
+
+void client_init(Client *client, uint64_t id, Db *db);
+/* The client waits for nothing and watches nothing. */
+void client_release(Client *client);
+
+/* Replaces one of the client's texts. An empty `text` clears it. */
+void client_set_text(char **field, Slice text);
+
+HeldCommand held_command_make(struct CommandEntry *command, const Slice *argv, size_t argc);
+void held_command_release(HeldCommand *held);
+
+void transaction_queue(Transaction *transaction, HeldCommand command);
+/* Drops the queue and closes the transaction. */
+void transaction_discard(Transaction *transaction);

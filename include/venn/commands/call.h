@@ -1,0 +1,50 @@
+/* What a handler is given, and the steps that many handlers share. A handler writes exactly one
+ * reply, unless it blocks or hands over to job_run. */
+#pragma once
+
+#include "venn/commands/args.h"
+#include "venn/commands/engine.h"
+
+struct Call {
+    Engine *engine;
+    Client *client; /* NULL in the commit of a job whose client has gone */
+    Db *db;
+    Reply *reply;
+    Args args;   /* placed after the name, or after a subcommand's; valid during the call only */
+    int64_t now; /* milliseconds since the epoch */
+    CommandEntry *command;
+    bool atomic; /* inside EXEC: it may neither block nor leave the loop */
+};
+
+/* Replies with the argument reader's error, if it has one. */
+bool call_refuse_bad_args(Call *call);
+/* "wrong number of arguments", for what the row's arity cannot express. */
+void call_refuse_arity(Call *call);
+/* "unknown subcommand or wrong number of arguments". */
+void call_refuse_subcommand(Call *call);
+/* The reply of a HELP subcommand, made from the rows of its siblings. */
+void call_reply_help(Call *call);
+
+/* Looks a key up and marks it as used. In a command without CMD_WRITE, or with `call_read`, it
+ * counts as a hit or a miss. NULL when absent. */
+Entry *call_find(Call *call, Slice key);
+/* The same for one type. False, after the WRONGTYPE reply, when the key holds another. */
+bool call_find_typed(Call *call, Slice key, ValueType type, Entry **entry);
+/* `*value` is NULL when the key is absent. */
+bool call_read(Call *call, Slice key, ValueType type, const Value **value);
+
+/* Replies with an error if `members` more would take the value past its size limit. */
+bool call_refuse_growth(Call *call, const Entry *entry, size_t members);
+void call_refuse_size(Call *call);
+
+/* Ends a STORE command: installs `result` or, if it is empty, deletes the key. Replies with the
+ * number of members. */
+void call_store(Call *call, Slice key, Value result);
+
+/* Makes the client wait until one of the keys holds `type`, and then runs the command again.
+ * Replies with a null array after `timeout` milliseconds (0 is never), or at once inside EXEC. */
+void call_block(Call *call, const Slice *keys, size_t count, ValueType type, int64_t timeout);
+
+static inline const ValueLimits *call_limits(const Call *call) {
+    return &call->engine->settings->limits;
+}

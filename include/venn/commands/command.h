@@ -1,0 +1,101 @@
+/* Commands as data. Dispatch, COMMAND, pinning and the manual's reference all read these rows. */
+#pragma once
+
+#include "venn/base/slice.h"
+
+typedef struct Call Call;
+
+typedef enum {
+    /* As COMMAND INFO reports them. */
+    CMD_WRITE = 1 << 0,
+    CMD_READONLY = 1 << 1,
+    CMD_DENYOOM = 1 << 2, /* may add data */
+    CMD_ADMIN = 1 << 3,
+    CMD_NOSCRIPT = 1 << 4,
+    CMD_BLOCKING = 1 << 5,
+    CMD_LOADING = 1 << 6,
+    CMD_STALE = 1 << 7,
+    CMD_SKIP_MONITOR = 1 << 8,
+    CMD_SKIP_SLOWLOG = 1 << 9,
+    CMD_FAST = 1 << 10,
+    CMD_NO_AUTH = 1 << 11,
+    CMD_NO_MULTI = 1 << 12,
+    CMD_ALLOW_BUSY = 1 << 13,
+    /* ACL categories that follow neither from the flags above nor from the group. */
+    CMD_DANGEROUS = 1 << 14,
+    CMD_KEYSPACE = 1 << 15,
+    CMD_CONNECTION = 1 << 16,
+    /* Venn's own. */
+    CMD_NOT_QUEUED = 1 << 17, /* runs at once inside MULTI */
+    CMD_RUNS_QUEUE = 1 << 18, /* touches the keys of the client's transaction */
+    CMD_JOINS = 1 << 19,      /* may touch keys that it does not name: waits for all jobs */
+    CMD_LISTS_KEYS = 1 << 20, /* reveals which keys exist */
+    CMD_SWITCHES_DB = 1 << 21,
+    CMD_GUARDED = 1 << 22, /* needs enable-debug-command */
+} CommandFlag;
+
+/* As COMMAND INFO reports them. A key that is not KEY_RO counts as written. */
+typedef enum {
+    KEY_RO = 1 << 0,
+    KEY_RW = 1 << 1,
+    KEY_OW = 1 << 2,
+    KEY_RM = 1 << 3,
+    KEY_ACCESS = 1 << 4,
+    KEY_UPDATE = 1 << 5,
+    KEY_INSERT = 1 << 6,
+    KEY_DELETE = 1 << 7,
+    KEY_VARIABLE_FLAGS = 1 << 8,
+    KEY_READ = KEY_RO | KEY_ACCESS,
+    KEY_STORE = KEY_OW | KEY_UPDATE,
+    KEY_POP = KEY_RW | KEY_ACCESS | KEY_DELETE,
+} KeyFlag;
+
+typedef struct {
+    int index; /* of the first key, or of the number of keys if `counted`; 0 in an unused spec */
+    int last;  /* 0 for one key; otherwise counted from the end, -1 being the last argument */
+    int step;
+    bool counted;
+    unsigned flags;
+} KeySpec;
+
+// clang-format off
+#define KEY_AT(index, flags) {index, 0, 1, false, flags}
+#define KEYS_FROM(index, last, step, flags) {index, last, step, false, flags}
+#define KEYS_COUNTED(index, step, flags) {index, 0, step, true, flags}
+// clang-format on
+
+enum { COMMAND_KEY_SPECS = 2 };
+
+typedef struct {
+    const char *name;            /* lower case; "client|id" for a subcommand, after its parent */
+    void (*handler)(Call *call); /* NULL for a parent that cannot stand alone */
+    int arity;                   /* counts the name; -n is at least n */
+    unsigned flags;
+    KeySpec keys[COMMAND_KEY_SPECS];
+    /* The arguments, as a manual writes them: `key [NX|XX] score member [score member ...]`.
+     * Upper case is literal, brackets are optional, and <A|B> is a required choice. */
+    const char *syntax;
+    const char *summary;
+    const char *since; /* the Redis version that introduced it */
+    const char *tips;  /* COMMAND INFO's, separated by spaces */
+    int member_index;  /* an argument that is looked up in the first key; a hint for prefetching */
+    /* For a command that can name another database for its last key: that argument, or NULL. */
+    const Slice *(*other_db)(const Slice *argv, size_t argc);
+} Command;
+
+typedef struct {
+    const char *group; /* as COMMAND DOCS names it */
+    const Command *commands;
+    size_t count;
+} CommandFamily;
+
+/* The arguments `first`, `first + step` and so on, `count` of them. */
+typedef struct {
+    size_t first;
+    size_t step;
+    size_t count;
+} KeyRange;
+
+/* Where a spec's keys stand in a request. None if the request gives a bad number of keys. */
+KeyRange key_spec_locate(const KeySpec *spec, const Slice *argv, size_t argc);
+bool command_accepts_argc(const Command *command, size_t argc);

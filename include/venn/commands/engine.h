@@ -1,0 +1,82 @@
+/* Runs clients' commands against the keyspace. All calls come from one thread. */
+#pragma once
+
+#include "venn/client/blocking.h"
+#include "venn/client/watch.h"
+#include "venn/commands/table.h"
+#include "venn/resp/request.h"
+
+typedef enum { ALLOW_NO, ALLOW_YES, ALLOW_LOCAL } Allowance;
+
+/* The engine reads these as it needs them, so a change takes effect at once. */
+typedef struct {
+    ValueLimits limits;
+    size_t databases;
+    size_t job_threshold;
+    size_t max_bulk; /* proto-max-bulk-len */
+    Buffer password; /* empty when none is required */
+    Allowance debug_command;
+} EngineSettings;
+
+typedef struct {
+    uint64_t commands;
+    uint64_t hits;
+    uint64_t misses;
+    uint64_t error_replies;
+    uint64_t jobs;  /* that have left the loop */
+    uint64_t parks; /* commands that have had to wait for one */
+} EngineStats;
+
+typedef struct {
+    Link running;
+    size_t running_count;
+    Link parked; /* clients, in order of arrival */
+    size_t parked_count;
+    size_t joiners; /* parked clients that wait for all jobs */
+    bool retry_due;
+} Jobs;
+
+typedef struct {
+    const EngineSettings *settings;
+    Executor *executor;
+    /* Told when a client's wait ends: it has a new reply, and may take its next command. */
+    void (*resumed)(Client *client);
+
+    Keyspace *keyspace;
+    CommandTable *commands;
+    Watches watches;
+    Blocking blocking;
+    Jobs jobs;
+    Random random;
+    Reply discarded; /* takes the replies that nobody gets */
+    uint64_t last_client_id;
+
+    EngineStats stats;
+    Dict errors; /* an error's code to its uint64_t count */
+    int64_t now_us;
+    CommandEntry *timed; /* the command that the time since `now_us` is charged to */
+} Engine;
+
+/* Registers the commands of this layer. The engine must not move afterwards. */
+void engine_init(Engine *engine, const EngineSettings *settings, Executor *executor,
+                 void (*resumed)(Client *client));
+/* Every client is dropped, and the executor has finished every task. */
+void engine_release(Engine *engine);
+void engine_reset_stats(Engine *engine);
+
+void engine_add_client(Engine *engine, Client *client);
+/* Releases the client in any state. A job that it started still commits. Never called from
+ * within a command. */
+void engine_drop_client(Engine *engine, Client *client);
+/* Back to the state of a new connection, but for its id and library texts. */
+void engine_reset_client(Engine *engine, Client *client);
+bool engine_needs_password(const Engine *engine, const Client *client);
+
+/* Runs a ready client's requests in order, and returns how many it has taken: it stops after one
+ * that leaves the client in another state, and after one that ends past `stop_at_us` on the wall
+ * clock. The requests are not needed afterwards. */
+size_t engine_run(Engine *engine, Client *client, const Request *requests, size_t count,
+                  int64_t stop_at_us);
+
+/* Ends a blocked client's wait with `error`, or as if it had timed out if that is NULL. */
+void engine_unblock(Engine *engine, Client *client, const char *error);

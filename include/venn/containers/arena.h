@@ -1,0 +1,56 @@
+/* Records of a byte-string key and a fixed-size payload, packed into pages and named by 32-bit
+ * handles. A record stays where it is until it is removed or arena_tidy moves it. */
+#pragma once
+
+#include "venn/base/slice.h"
+
+typedef uint32_t Handle;
+#define NO_HANDLE UINT32_MAX
+
+typedef struct ArenaPage ArenaPage;
+
+typedef struct {
+    ArenaPage *pages;
+    Handle *holes;     /* for each record size, a list of free places; NULL while there is none */
+    size_t live_bytes; /* in records */
+    size_t page_bytes;
+    size_t outside_bytes; /* in keys too long for a record */
+    uint32_t page_count;
+    uint32_t page_capacity;
+    uint32_t open_page;   /* takes new records; NO_HANDLE when none does */
+    uint32_t first_spare; /* no page number below this one is unused */
+    Handle tidy_at;       /* how far compaction has come; NO_HANDLE when it is not under way */
+    uint16_t payload_size;
+} Arena;
+
+/* A payload is at most 64 bytes. One above 8 bytes is aligned to 8, any other to 4. */
+Arena arena_make(size_t payload_size);
+/* Handles mean the same in the copy. */
+Arena arena_copy(const Arena *arena);
+/* Leaves an empty arena. */
+void arena_release(Arena *arena);
+size_t arena_memory(const Arena *arena);
+
+/* Handles reach 16 GiB of records. Whoever adds records checks first that `count` more fit. */
+bool arena_has_room(const Arena *arena, size_t count);
+
+/* The payload is not initialised. */
+Handle arena_add(Arena *arena, Slice key);
+void arena_remove(Arena *arena, Handle handle);
+
+Slice arena_key(const Arena *arena, Handle handle);
+void *arena_payload(const Arena *arena, Handle handle);
+void arena_prefetch(const Arena *arena, Handle handle);
+
+/* Gives the next records in memory order, and returns how many: 0 at the end. `*position` starts
+ * at 0. */
+size_t arena_walk(const Arena *arena, Handle *position, Handle *out, size_t max);
+
+/* Told of a record that is moving. Both handles are valid during the call. */
+typedef void ArenaMoveObserver(void *context, Handle from, Handle to);
+
+/* Once removals have left the pages half empty, moves records out of sparse pages and frees
+ * those. Does about `steps` records' worth of work, and returns whether more is due. */
+bool arena_tidy(Arena *arena, size_t steps, ArenaMoveObserver *moved, void *context);
+
+bool arena_is_sound(const Arena *arena);

@@ -1,0 +1,55 @@
+/* A map from byte strings to fixed-size payloads: an arena and its hash table. Handles, keys and
+ * payload pointers stay valid until their record is removed or dict_tidy is called. */
+#pragma once
+
+#include "venn/containers/hashtable.h"
+
+/* How many keys the batch calls take at most. */
+enum { DICT_BATCH = 64 };
+
+typedef struct {
+    Hashtable table;
+    Arena arena;
+} Dict;
+
+Dict dict_make(size_t payload_size);
+/* Handles mean the same in the copy. */
+Dict dict_copy(const Dict *dict);
+/* Leaves an empty dict. */
+void dict_release(Dict *dict);
+size_t dict_memory(const Dict *dict);
+
+static inline size_t dict_count(const Dict *dict) {
+    return dict->table.count;
+}
+
+static inline Slice dict_key(const Dict *dict, Handle handle) {
+    return arena_key(&dict->arena, handle);
+}
+
+static inline void *dict_payload(const Dict *dict, Handle handle) {
+    return arena_payload(&dict->arena, handle);
+}
+
+/* NO_HANDLE when absent. */
+Handle dict_find(const Dict *dict, Slice key);
+/* The key's payload, or NULL. */
+void *dict_get(const Dict *dict, Slice key);
+/* Finds the key or adds it, with a payload that the caller then initialises. */
+Handle dict_put(Dict *dict, Slice key, bool *added);
+void dict_remove(Dict *dict, Handle handle);
+
+/* The same for several keys in turn, with their waits for memory overlapped. */
+void dict_find_batch(const Dict *dict, const Slice *keys, size_t count, Handle *handles);
+void dict_put_batch(Dict *dict, const Slice *keys, size_t count, Handle *handles, bool *added);
+
+/* Builds the table anew, at the right size, over the arena's `count` records. The fastest way to
+ * fill a dict is arena_add for keys that are known to differ, then this. */
+void dict_reindex(Dict *dict, size_t count);
+
+/* As arena_tidy. `moved` may be NULL. */
+bool dict_tidy(Dict *dict, size_t steps, ArenaMoveObserver *moved, void *context);
+/* The tidying that keeps pace with `removed` removals. */
+void dict_tidy_after(Dict *dict, size_t removed, ArenaMoveObserver *moved, void *context);
+
+bool dict_is_sound(const Dict *dict);

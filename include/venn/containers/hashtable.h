@@ -1,0 +1,56 @@
+/* An index from keys to the handles of their records in an arena. No operation touches more
+ * than two bounded segments, and a lookup writes nothing. */
+#pragma once
+
+#include "venn/base/random.h"
+#include "venn/containers/arena.h"
+
+typedef struct Segment Segment;
+
+/* All zeros is an empty table. */
+typedef struct {
+    Segment *directory;
+    uint64_t salt;
+    size_t count;
+    size_t bucket_count;
+    uint32_t deepest; /* segments that are as deep as the directory */
+    uint32_t depth;
+} Hashtable;
+
+/* Replaces the secret of the hash function, which is otherwise the same in every run. Call it
+ * before any table exists. */
+void hash_randomize(void);
+uint64_t hash_of(Slice key);
+
+/* Gives an empty table room for `count` keys. */
+void hashtable_reserve(Hashtable *table, size_t count);
+Hashtable hashtable_copy(const Hashtable *table);
+/* Leaves an empty table. */
+void hashtable_release(Hashtable *table);
+size_t hashtable_memory(const Hashtable *table);
+size_t hashtable_capacity(const Hashtable *table);
+
+Handle hashtable_find(const Hashtable *table, const Arena *arena, Slice key, uint64_t hash);
+/* The record's key is not in the table. */
+void hashtable_insert(Hashtable *table, const Arena *arena, Handle handle, uint64_t hash);
+/* In these two, `handle` is in the table. */
+void hashtable_remove(Hashtable *table, const Arena *arena, Handle handle, uint64_t hash);
+void hashtable_rehandle(Hashtable *table, Handle handle, Handle replacement, uint64_t hash);
+
+/* A lookup waits for memory twice. Doing each of these for many keys, one after the other, lets
+ * the waits overlap. The second returns the record that the key most likely has, if any. */
+void hashtable_prefetch_bucket(const Hashtable *table, uint64_t hash);
+Handle hashtable_prefetch_record(const Hashtable *table, const Arena *arena, uint64_t hash);
+
+/* Uniform over the keys, of which there is at least one. */
+Handle hashtable_random(const Hashtable *table, Random *random);
+
+typedef void HandleVisitor(void *context, Handle handle);
+
+/* Visits the next `count` keys in hash order, and returns the cursor to go on from: below 2^53,
+ * and 0 at the end. A key that is present from cursor 0 to the end is visited exactly once. The
+ * visitor leaves the table as it is. */
+uint64_t hashtable_scan(const Hashtable *table, const Arena *arena, uint64_t cursor, size_t count,
+                        HandleVisitor *visit, void *context);
+
+bool hashtable_is_sound(const Hashtable *table, const Arena *arena);

@@ -1,0 +1,48 @@
+/* An arena's records in order of score, then key, with ranks. Each node is a sorted run of up to
+ * 64 entries. Searches are O(log n), however many scores are equal. No score is NaN. */
+#pragma once
+
+#include "venn/containers/arena.h"
+
+typedef struct SkipNode SkipNode;
+
+/* All zeros is an empty list. */
+typedef struct {
+    SkipNode *head;
+    size_t count;
+    size_t bytes;
+    uint64_t nodes_made;
+} Skiplist;
+
+typedef struct {
+    double score;
+    Handle handle;
+} SkipEntry;
+
+/* `entries` are in order. O(count). */
+Skiplist skiplist_build(const SkipEntry *entries, size_t count);
+Skiplist skiplist_copy(const Skiplist *list);
+/* Leaves an empty list. */
+void skiplist_release(Skiplist *list);
+
+/* Puts entries in the list's order. About O(count), also when scores tie. */
+void skiplist_sort(SkipEntry *entries, size_t count, const Arena *arena);
+
+void skiplist_insert(Skiplist *list, const Arena *arena, SkipEntry entry);
+
+/* In these, `entry` is in the list. */
+void skiplist_remove(Skiplist *list, const Arena *arena, SkipEntry entry);
+void skiplist_rehandle(Skiplist *list, const Arena *arena, SkipEntry entry, Handle replacement);
+size_t skiplist_rank(const Skiplist *list, const Arena *arena, SkipEntry entry);
+
+/* How many entries lie below the bound, or also at it when `inclusive`. The count by key has
+ * meaning only if all scores are equal. */
+size_t skiplist_count_below_score(const Skiplist *list, double bound, bool inclusive);
+size_t skiplist_count_below_key(const Skiplist *list, const Arena *arena, Slice bound,
+                                bool inclusive);
+
+/* In these, the ranks from `rank` to `rank + count` exist. */
+void skiplist_read(const Skiplist *list, size_t rank, size_t count, SkipEntry *out);
+void skiplist_remove_ranks(Skiplist *list, size_t rank, size_t count);
+
+bool skiplist_is_sound(const Skiplist *list, const Arena *arena);

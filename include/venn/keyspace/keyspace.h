@@ -1,0 +1,101 @@
+/* The databases: keys, their deadlines, and the feed that tells observers of each change. Times
+ * are milliseconds since the epoch, and always an argument. */
+#pragma once
+
+#include "venn/base/executor.h"
+#include "venn/base/random.h"
+#include "venn/values/value.h"
+
+typedef struct Keyspace Keyspace;
+typedef struct Db Db;
+
+enum { NO_DEADLINE = 0 };
+
+/* Valid until its key is deleted, its database is flushed, or keyspace_maintain runs. */
+typedef struct {
+    Value value;      /* may be changed in place; then call db_modified */
+    uint32_t touched; /* the second of the last use */
+    int64_t deadline; /* the last millisecond of its life; set by db_set_deadline only */
+} Entry;
+
+typedef struct KeyObserver KeyObserver;
+
+/* An observer only takes note: it is called in the middle of a change. */
+struct KeyObserver {
+    Link link; /* the keyspace's */
+    void (*key_changed)(KeyObserver *observer, Db *db, Slice key);
+    /* All of `db` is about to give way to the keys of `successor`, or to none if that is NULL. */
+    void (*db_replaced)(KeyObserver *observer, Db *db, Db *successor);
+};
+
+typedef struct {
+    uint64_t changes;
+    uint64_t expired;
+    uint64_t freed_lazily; /* values that a worker has freed */
+    size_t freeing;        /* values that wait for that */
+} KeyspaceStats;
+
+/* Big values are freed through `executor`, whose tasks must finish before keyspace_free. */
+Keyspace *keyspace_new(size_t db_count, Executor *executor);
+void keyspace_free(Keyspace *keyspace);
+void keyspace_observe(Keyspace *keyspace, KeyObserver *observer);
+size_t keyspace_db_count(const Keyspace *keyspace);
+Db *keyspace_db(const Keyspace *keyspace, size_t index);
+KeyspaceStats *keyspace_stats(Keyspace *keyspace);
+
+/* Frees a value that no key holds, on a worker if it is big. */
+void keyspace_dispose(Keyspace *keyspace, Value value);
+
+/* One short step of upkeep, never called within a command: reaps due keys in deadline order if
+ * `reap`, and compacts. Returns whether more is due. */
+bool keyspace_maintain(Keyspace *keyspace, int64_t now, bool reap);
+
+size_t db_index(const Db *db);
+/* Both count expired keys that are not yet reaped. */
+size_t db_count(const Db *db);
+size_t db_deadline_count(const Db *db);
+/* The mean time left to the keys that have a deadline, from an evenly spaced sample. */
+int64_t db_average_ttl(const Db *db, int64_t now);
+/* Bytes that the keys and their indexes take, without the values. */
+size_t db_memory(const Db *db);
+/* Whether `count` more keys stay within the size limit of one database. */
+bool db_has_room(const Db *db, size_t count);
+
+/* NULL when the key is absent or expired. An expired key is reaped unless it is pinned. */
+Entry *db_find(Db *db, Slice key, int64_t now);
+/* The entry as it is stored, expired or not. */
+const Entry *db_peek(const Db *db, Slice key);
+
+/* The calls that change a key announce it on the feed. */
+
+/* Takes `value`, which is no empty collection unless db_modified follows. Any old value and
+ * deadline go. */
+Entry *db_put(Db *db, Slice key, Value value, int64_t now);
+/* Replaces the value and keeps the deadline. */
+void db_replace(Db *db, Slice key, Entry *entry, Value value);
+/* Follows a change in place. A collection that is now empty is deleted. */
+void db_modified(Db *db, Slice key, Entry *entry);
+/* `deadline` is above 0, or NO_DEADLINE. */
+void db_set_deadline(Db *db, Slice key, Entry *entry, int64_t deadline);
+/* Returns whether there was a live key. */
+bool db_delete(Db *db, Slice key, int64_t now);
+/* Deletes a key that exists, and hands its value to the caller. */
+Value db_take(Db *db, Slice key);
+/* For these two, nothing is pinned. */
+void db_flush(Db *db);
+void db_swap(Db *a, Db *b);
+
+/* The key's bytes are valid as long as the entry is. A visitor changes no key. */
+typedef void KeyVisitor(void *context, Slice key, const Entry *entry);
+
+/* Both pass over expired keys. A scan looks at `count` keys and returns the next cursor, 0 at
+ * the end. */
+void db_each(const Db *db, int64_t now, KeyVisitor *visit, void *context);
+uint64_t db_scan(const Db *db, uint64_t cursor, size_t count, int64_t now, KeyVisitor *visit,
+                 void *context);
+/* Uniform over the live keys. False when there is none. */
+bool db_random_key(Db *db, int64_t now, Random *random, Slice *key);
+
+/* Starts loading the entries of up to 64 keys, and sets each lookup's value to what its key most
+ * likely holds. That is good for prefetching only. */
+void db_prefetch(const Db *db, const Slice *keys, size_t count, ValueLookup *lookups);

@@ -1,0 +1,62 @@
+/* What a key holds, whatever its type. Reading a value never writes to it, so any number of
+ * threads may read one that nobody changes. */
+#pragma once
+
+#include "venn/base/slice.h"
+
+typedef enum { TYPE_NONE, TYPE_STRING, TYPE_SET, TYPE_ZSET, TYPE_COUNT } ValueType;
+
+/* A small handle that owns what it points at. A change may rewrite it, which leaves earlier
+ * copies of the handle dangling. All zeros is no value. Only `type` is for other layers. */
+typedef struct __attribute__((packed, aligned(4))) {
+    union {
+        void *pointer;
+        int64_t integer;
+    };
+    uint8_t type;
+    uint8_t layout;
+} Value;
+
+/* When a collection leaves its compact encoding. */
+typedef struct {
+    size_t set_intset_entries;
+    size_t set_listpack_entries;
+    size_t set_listpack_value;
+    size_t zset_listpack_entries;
+    size_t zset_listpack_value;
+    bool set_integer_runs; /* whether a big set of integers is laid out as integer runs */
+} ValueLimits;
+
+/* As TYPE prints it. */
+const char *value_type_name(ValueType type);
+/* As OBJECT ENCODING prints it. */
+const char *value_encoding_name(const Value *value);
+/* The true layout, which one encoding may have several of. */
+const char *value_layout_name(const Value *value);
+
+Value value_copy(const Value *value);
+void value_free(Value *value);
+
+/* The members of a collection; 1 for a string; 0 for NULL. */
+size_t value_count(const Value *value);
+/* Bytes allocated. O(1). */
+size_t value_memory(const Value *value);
+/* The work of going through `members` of its members, counted in short members. 0 for NULL. */
+size_t value_cost(const Value *value, size_t members);
+/* Whether `members` more stay within the size limit of one value. True for NULL. */
+bool value_has_room(const Value *value, size_t members);
+
+/* One member that a command is about to look up. */
+typedef struct {
+    Value value;
+    Slice member;
+    uint64_t hash; /* scratch */
+} ValueLookup;
+
+enum { VALUE_PREFETCH_STAGES = 3 };
+
+/* Starts loading what the lookup will touch. Each stage needs what the one before it asked for,
+ * so run a stage for many lookups before the next. */
+void value_prefetch(ValueLookup *lookup, int stage);
+
+bool value_is_sound(const Value *value);

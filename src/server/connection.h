@@ -1,0 +1,56 @@
+/* A client's socket: reads its requests, gives the engine its turn, and sends the replies. */
+#pragma once
+
+#include "server.h"
+
+enum { ADDRESS_TEXT_MAX = 64 };
+
+typedef struct {
+    Client client;
+    Server *server;
+    uv_tcp_t socket;
+    uv_timer_t block_timer;
+    uv_write_t write;
+    Link link; /* in Connections.all, in order of id */
+    Link due_link;
+
+    Buffer input; /* received, from `input_start` on not yet run */
+    size_t input_start;
+    RequestProgress progress;
+    size_t writing; /* bytes that `write` is sending */
+    int open_handles;
+    bool runnable; /* the input may hold a whole request */
+    bool reading;
+    bool input_ended;
+    bool output_failed;
+    bool closed;
+
+    char peer_address[ADDRESS_TEXT_MAX]; /* "ip:port", or "[ip]:port" */
+    char own_address[ADDRESS_TEXT_MAX];
+    int64_t opened_us; /* on the wall clock */
+    int64_t active_us;
+    uint64_t bytes_in;
+    uint64_t bytes_out;
+    uint64_t reads;
+} Connection;
+
+void connections_start(Server *server);
+/* Sends what the sockets will take at once, closes them all, and closes the turn's handles. Not
+ * from within a command. The loop must turn again to free the connections. */
+void connections_stop(Server *server);
+
+/* Accepts a waiting connection, with its addresses and `client.local` filled in. NULL if the peer
+ * has gone already. */
+Connection *connection_accept(Server *server, uv_stream_t *listener);
+/* Sends the replies written so far, runs nothing more, and closes. */
+void connection_finish(Connection *connection);
+/* Closes at once and leaves Connections.all. Safe within another client's command: the memory
+ * stays until the loop next turns. */
+void connection_close(Connection *connection);
+
+/* The engine's `resumed` callback. */
+void connection_resume(Client *client);
+
+static inline Connection *connection_of(Client *client) {
+    return CONTAINER_OF(client, Connection, client);
+}

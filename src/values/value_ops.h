@@ -1,0 +1,21 @@
+/* What a type supplies to value.c. */
+#pragma once
+
+#include "venn/values/value.h"
+
+typedef struct {
+    const char *name;
+    const char *(*encoding_name)(const Value *value);
+    const char *(*layout_name)(const Value *value);
+    Value (*copy)(const Value *value);
+    void (*free)(Value *value);
+    size_t (*count)(const Value *value);
+    size_t (*memory)(const Value *value);
+    bool (*has_room)(const Value *value, size_t members);
+    void (*prefetch)(ValueLookup *lookup, int stage);
+    bool (*is_sound)(const Value *value);
+} ValueOps;
+
+extern const ValueOps string_ops;
+extern const ValueOps set_ops;
+extern const ValueOps zset_ops;

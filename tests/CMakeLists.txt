@@ -41,3 +41,26 @@ foreach(source ${TEST_SOURCES})
     venn_test(${name}:portable COMMAND ${target} ENVIRONMENT VENN_PORTABLE=1)
   endif()
 endforeach()
+
+set(VENN_PYTHON /usr/bin/python3 CACHE FILEPATH "A Python that can import redis-py")
+set(TOOLS ${CMAKE_CURRENT_SOURCE_DIR}/tools)
+
+file(GLOB CASE_FILES CONFIGURE_DEPENDS cases/*.cases)
+separate_arguments(ALL_JOBS_WORDS UNIX_COMMAND ${ALL_JOBS})
+foreach(file ${CASE_FILES})
+  cmake_path(GET file STEM name)
+  set(replay ${VENN_PYTHON} ${TOOLS}/replay.py ${SERVER} ${file})
+  venn_test(cases/${name} COMMAND ${replay})
+  venn_test(cases/${name}:jobs COMMAND ${replay} -- ${ALL_JOBS_WORDS} LABELS jobs)
+endforeach()
+
+# tests/FOLDER/test_NAME.py holds unittest cases, and is the test FOLDER/NAME.
+file(GLOB PYTHON_TESTS CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.py)
+foreach(source ${PYTHON_TESTS})
+  string(REGEX REPLACE "^(.*)/test_(.*)\\.py$" "\\1/\\2" name ${source})
+  venn_test(${name} COMMAND ${VENN_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/${source}
+    ENVIRONMENT VENN_SERVER=${SERVER} PYTHONPATH=${TOOLS})
+endforeach()
+
+venn_test(docs/commands COMMAND ${VENN_PYTHON} ${TOOLS}/command_reference.py
+  ${SERVER} --check ${PROJECT_SOURCE_DIR}/docs/commands.md)

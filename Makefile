@@ -1,0 +1,106 @@
+# A front for CMake. Each target first installs the Debian packages that it lacks.
+#
+#   make                      the release build, build/venn-server
+#   make run [ARGS=...]       serve on 127.0.0.1, with data files in .data/
+#   make test [ARGS=...]      every test that needs only Debian's packages; ARGS go to ctest
+#   make test-sanitize        those tests under ASan and UBSan, and the job tests under TSan
+#   make test-peers           compare Venn with Redis 8.8 (needs micromamba)
+#   make test-peers-sanitize  a shorter comparison, on the sanitizers' builds
+#   make bench [ARGS=...]     measure beside Redis 8.8 and Valkey 9.1 (needs micromamba)
+#   make lint, make format    check the sources; lay out the C
+#   make docs                 regenerate docs/commands.md
+#   make clean                remove build/
+
+BUILD ?= build
+JOBS ?= $(shell nproc)
+WERROR ?= OFF
+# Debian's Python packages belong to Debian's interpreter, whatever comes first on PATH.
+export PYTHON ?= /usr/bin/python3
+export PYTHONPATH := $(CURDIR)/tests/tools
+
+MAKEFLAGS += --no-print-directory
+SERVER = $(BUILD)/venn-server
+NEED = packaging/install-packages.sh
+CONFIGURE = cmake -S . --log-level=WARNING -DCMAKE_TARGET_MESSAGES=OFF
+WITH_TESTS = -DVENN_TESTS=ON -DVENN_PYTHON=$(PYTHON)
+COMPILE = cmake --build $(1) --parallel $(JOBS)
+CTEST = ctest --test-dir $(1) --parallel $(JOBS) --output-on-failure --no-tests=error $(ARGS)
+DIFFERENTIAL = $(PYTHON) tests/peers/differential.py
+ALL_JOBS = -- --job-threshold 0
+# GCC 12's sanitizers cannot start under the wider address randomisation of recent kernels.
+FIXED_ADDRESSES = $(shell setarch -R true 2>/dev/null && echo setarch -R)
+
+C_FILES = $(shell find src include tests -name '*.[ch]')
+PYTHON_TOOLS = $(shell find tests -name '*.py' -not -path 'tests/clients/*')
+SHELL_SCRIPTS = .ci/run $(shell find packaging tests -name '*.sh')
+
+.PHONY: all run test test-sanitize test-peers test-peers-sanitize bench lint format docs clean \
+	test-build asan-build tsan-build
+# Several targets share a build folder and apt's lock. Each is parallel within itself.
+.NOTPARALLEL:
+
+all:
+	@$(NEED) build
+	@$(CONFIGURE) -B $(BUILD) -DVENN_WERROR=$(WERROR)
+	@$(call COMPILE,$(BUILD)) --target venn-server
+
+run: all
+	@mkdir -p .data
+	exec $(SERVER) --bind 127.0.0.1 --dir .data $(ARGS)
+
+test-build:
+	@$(NEED) build tools test
+	@$(CONFIGURE) -B $(BUILD) -DVENN_WERROR=$(WERROR) $(WITH_TESTS)
+	@$(call COMPILE,$(BUILD))
+
+asan-build: SANITIZERS = address,undefined
+tsan-build: SANITIZERS = thread
+asan-build tsan-build: %-build:
+	@$(NEED) build tools test
+	@$(CONFIGURE) -B $(BUILD)/$* -DVENN_SANITIZE=$(SANITIZERS) $(WITH_TESTS)
+	@$(call COMPILE,$(BUILD)/$*)
+
+test: test-build
+	$(call CTEST,$(BUILD))
+
+test-sanitize: asan-build tsan-build
+	$(FIXED_ADDRESSES) $(call CTEST,$(BUILD)/asan)
+	$(FIXED_ADDRESSES) $(call CTEST,$(BUILD)/tsan) --label-regex jobs
+
+# Redis must pass the case files and the protocol tests too, so that what they record stays true.
+test-peers: test-build
+	redis=$$(tests/tools/peers.sh)/redis/bin/redis-server && \
+	$(PYTHON) tests/tools/replay.py "$$redis" tests/cases/*.cases && \
+	VENN_SERVER="$$redis" $(BUILD)/tests/server_test_protocol
+	$(DIFFERENTIAL) $(SERVER)
+	$(DIFFERENTIAL) $(SERVER) $(ALL_JOBS)
+
+test-peers-sanitize: asan-build tsan-build
+	$(FIXED_ADDRESSES) $(DIFFERENTIAL) $(BUILD)/asan/venn-server --commands 20000
+	$(FIXED_ADDRESSES) $(DIFFERENTIAL) $(BUILD)/asan/venn-server --commands 20000 $(ALL_JOBS)
+	$(FIXED_ADDRESSES) $(DIFFERENTIAL) $(BUILD)/tsan/venn-server --commands 20000 $(ALL_JOBS)
+
+bench: all
+	@$(NEED) tools
+	$(PYTHON) tests/bench/scoreboard.py $(SERVER) $(ARGS)
+
+# mypy leaves out tests/clients, since Debian's redis-py has no type annotations.
+lint:
+	@$(NEED) build tools test lint
+	@$(CONFIGURE) -B $(BUILD)/lint $(WITH_TESTS)
+	@echo clang-format; clang-format --dry-run --Werror $(C_FILES)
+	$(PYTHON) -m flake8
+	$(PYTHON) -m mypy --strict --cache-dir $(BUILD)/mypy $(PYTHON_TOOLS)
+	shellcheck $(SHELL_SCRIPTS)
+	find src tests -name '*.c' | xargs -n 1 -P $(JOBS) clang-tidy --quiet -p $(BUILD)/lint
+
+format:
+	@$(NEED) lint
+	@clang-format -i $(C_FILES)
+
+docs: all
+	@$(NEED) tools
+	$(PYTHON) tests/tools/command_reference.py $(SERVER) docs/commands.md
+
+clean:
+	rm -rf $(BUILD)

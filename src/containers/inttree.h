@@ -1,0 +1,45 @@
+/* The directory of integer runs: blocks in key order, found by key or by rank. */
+#pragma once
+
+#include "intblock.h"
+
+/* A level is added only after some 31 times as many insertions as the one before took. */
+enum { INTTREE_MAX_LEVELS = 14 };
+
+typedef struct IntNode IntNode;
+
+/* All zeros is an empty tree. It owns its blocks, whose ranges of keys never overlap. */
+typedef struct {
+    IntNode *root;
+    size_t levels;
+    size_t count;  /* of keys */
+    size_t memory; /* of nodes and blocks */
+} IntTree;
+
+/* The way to a block, valid until a block is inserted or taken. Level 0 is the leaf. */
+typedef struct {
+    IntNode *nodes[INTTREE_MAX_LEVELS];
+    uint8_t slots[INTTREE_MAX_LEVELS];
+    size_t levels;
+    size_t count;  /* of the block, when it was reached */
+    size_t memory; /* likewise */
+} IntPath;
+
+IntTree inttree_copy(const IntTree *tree);
+void inttree_release(IntTree *tree);
+
+/* Both give the last block that starts at or below `key`, or else the first block, or else NULL. */
+const IntBlock *inttree_find(const IntTree *tree, uint64_t key);
+IntBlock *inttree_seek(const IntTree *tree, uint64_t key, IntPath *path);
+/* Moves to the next block. At the last one it returns NULL. */
+IntBlock *inttree_next(IntPath *path);
+/* The key that has `rank` keys below it. */
+uint64_t inttree_at(const IntTree *tree, size_t rank);
+
+/* Must follow each change to the block that `path` leads to. */
+void inttree_refresh(IntTree *tree, IntPath *path);
+void inttree_insert(IntTree *tree, IntBlock block);
+/* Hands the block that starts at `first` over to the caller. */
+IntBlock inttree_take(IntTree *tree, uint64_t first);
+
+bool inttree_is_sound(const IntTree *tree);

@@ -1,0 +1,5 @@
+"""One module for each family of commands. A new type is one more module, listed here."""
+
+from . import keys, server, sets, strings, zsets
+
+FAMILIES = [sets.FAMILY, zsets.FAMILY, strings.FAMILY, keys.FAMILY, server.FAMILY]

@@ -3,11 +3,25 @@
 
 enum {
     INT64_DIGITS = 19, /* also the most that cannot overflow a uint64_t */
-    GROUP_DIGITS = 8,  /* as many as there are bytes in a word */
-    GROUP_LIMIT = 100000000,
+    TRIPLE_DIGITS = 3,
+    THOUSAND = 1000,
+    MILLION = 1000000,
+    BILLION = 1000000000,
 };
 
-static const uint64_t ASCII_ZEROS = 0x3030303030303030U;
+#define TEN_TRIPLES(p) p "0", p "1", p "2", p "3", p "4", p "5", p "6", p "7", p "8", p "9"
+#define HUNDRED_TRIPLES(p)                                                                         \
+    TEN_TRIPLES(p "0"), TEN_TRIPLES(p "1"), TEN_TRIPLES(p "2"), TEN_TRIPLES(p "3"),                \
+        TEN_TRIPLES(p "4"), TEN_TRIPLES(p "5"), TEN_TRIPLES(p "6"), TEN_TRIPLES(p "7"),            \
+        TEN_TRIPLES(p "8"), TEN_TRIPLES(p "9")
+
+/* "000" to "999". Each is copied as one four-byte word, whose last byte is overwritten or unused.
+ */
+static const char TRIPLES[THOUSAND][TRIPLE_DIGITS + 1] = {
+    HUNDRED_TRIPLES("0"), HUNDRED_TRIPLES("1"), HUNDRED_TRIPLES("2"), HUNDRED_TRIPLES("3"),
+    HUNDRED_TRIPLES("4"), HUNDRED_TRIPLES("5"), HUNDRED_TRIPLES("6"), HUNDRED_TRIPLES("7"),
+    HUNDRED_TRIPLES("8"), HUNDRED_TRIPLES("9"),
+};
 
 static unsigned digit_value(char byte) {
     return (unsigned)(unsigned char)byte - '0';
@@ -37,45 +51,45 @@ bool number_parse_integer(Slice text, int64_t *out) {
     return true;
 }
 
-/* The eight digits of `group`, one to a byte, the first in the lowest. Each step halves every
- * lane of the word at once; its multiply and shift is a division, exact for what a lane holds. */
-static inline uint64_t group_spread(uint64_t group) {
-    uint64_t fours = group / 10000 | group % 10000 << 32;
-    uint64_t hundreds = (fours * 10486 >> 20) & 0x0000007f0000007fU;
-    uint64_t twos = hundreds | (fours - hundreds * 100) << 16;
-    uint64_t tens = (twos * 103 >> 10) & 0x000f000f000f000fU;
-    return tens | (twos - tens * 10) << 8;
+static inline char *triple_put(char *out, uint32_t triple) {
+    memcpy(out, TRIPLES[triple], sizeof TRIPLES[0]);
+    return out + TRIPLE_DIGITS;
 }
 
-static inline void digits_store(char *out, uint64_t digits) {
-    uint64_t text = digits | ASCII_ZEROS;
-#if __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__
-    text = __builtin_bswap64(text);
-#endif
-    memcpy(out, &text, sizeof text);
+static inline char *triple_put_unpadded(char *out, uint32_t triple) {
+    size_t zeros = (size_t)(triple < 100) + (size_t)(triple < 10);
+    memcpy(out, (const char *)TRIPLES + triple * sizeof TRIPLES[0] + zeros, sizeof TRIPLES[0]);
+    return out + TRIPLE_DIGITS - zeros;
 }
 
-static inline char *group_put(char *out, uint64_t group) {
-    digits_store(out, group_spread(group));
-    return out + GROUP_DIGITS;
+/* Here and below, a group is a number under a billion. */
+static inline char *group_put(char *out, uint32_t group) {
+    out = triple_put(out, group / MILLION);
+    out = triple_put(out, group / THOUSAND % THOUSAND);
+    return triple_put(out, group % THOUSAND);
 }
 
-/* Leaves out the leading zeros of `group`, which is above 0, but still writes eight bytes. */
-static inline char *group_put_first(char *out, uint64_t group) {
-    uint64_t digits = group_spread(group);
-    int zeros = __builtin_ctzll(digits) / 8;
-    digits_store(out, digits >> (8 * zeros));
-    return out + GROUP_DIGITS - zeros;
+static inline char *group_put_unpadded(char *out, uint32_t group) {
+    if (group < THOUSAND) {
+        return triple_put_unpadded(out, group);
+    }
+    if (group < MILLION) {
+        out = triple_put_unpadded(out, group / THOUSAND);
+    } else {
+        out = triple_put(triple_put_unpadded(out, group / MILLION), group / THOUSAND % THOUSAND);
+    }
+    return triple_put(out, group % THOUSAND);
 }
 
 static char *magnitude_put_long(char *out, uint64_t magnitude) {
-    uint64_t high = magnitude / GROUP_LIMIT;
-    if (high < GROUP_LIMIT) {
-        out = group_put_first(out, high);
+    uint64_t high = magnitude / BILLION;
+    if (high < BILLION) {
+        out = group_put_unpadded(out, (uint32_t)high);
     } else {
-        out = group_put(group_put_first(out, high / GROUP_LIMIT), high % GROUP_LIMIT);
+        *out = (char)('0' + high / BILLION);
+        out = group_put(out + 1, (uint32_t)(high % BILLION));
     }
-    return group_put(out, magnitude % GROUP_LIMIT);
+    return group_put(out, (uint32_t)(magnitude % BILLION));
 }
 
 size_t number_format_integer(int64_t value, char out[NUMBER_INTEGER_MAX]) {
@@ -86,7 +100,7 @@ size_t number_format_integer(int64_t value, char out[NUMBER_INTEGER_MAX]) {
     out[0] = '-';
     char *digits = value < 0 ? out + 1 : out;
     uint64_t magnitude = value < 0 ? 0 - (uint64_t)value : (uint64_t)value;
-    char *end = magnitude < GROUP_LIMIT ? group_put_first(digits, magnitude)
-                                        : magnitude_put_long(digits, magnitude);
+    char *end = magnitude < BILLION ? group_put_unpadded(digits, (uint32_t)magnitude)
+                                    : magnitude_put_long(digits, magnitude);
     return (size_t)(end - out);
 }

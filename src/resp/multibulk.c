@@ -31,7 +31,6 @@ static inline const char *header_read_quick(const char *at, size_t *number) {
     if (value == 0 || value > 9) {
         return NULL;
     }
-#pragma GCC unroll 4
     for (size_t i = 2; i < QUICK_HEADER_MAX - CRLF_SIZE && digit_value(at[i]) <= 9; i++) {
         value = value * 10 + digit_value(at[i]);
         if (at[i + 1] == '\r') {

@@ -13,9 +13,7 @@ enum {
     NUMBER_LINE_MAX = 1 + NUMBER_INTEGER_MAX + CRLF_SIZE,
     /* A short bulk's length has one digit or two. */
     SHORT_BULK_MAX = 99,
-    SHORT_HEADER_MIN = 1 + 1 + CRLF_SIZE,
-    SHORT_HEADER_MAX = 1 + 2 + CRLF_SIZE,
-    SHORT_FRAME_MAX = SHORT_HEADER_MAX + CRLF_SIZE,
+    SHORT_FRAME_MAX = sizeof "$99\r\n\r\n" - 1,
     /* The integers that print in at most nine bytes. */
     NINE_BYTES_MIN = -99999999,
     NINE_BYTES_MAX = 999999999,
@@ -26,13 +24,13 @@ static inline char *crlf_put(char *out) {
     return out + CRLF_SIZE;
 }
 
-/* Has no branch, because the lengths in a range of members fall on both sides of ten at random. */
-static inline char *short_header_put(char *out, size_t length) {
+/* `digits` is how many `length` has. With one, the units overwrite the tens: that saves a branch,
+ * and the lengths in a range of members fall on both sides of ten at random. */
+static inline char *short_header_put(char *out, size_t length, size_t digits) {
     unsigned tens = (unsigned)length / 10;
-    size_t digits = tens ? 2 : 1;
     out[0] = '$';
     out[1] = (char)('0' + tens);
-    out[digits] = (char)('0' + length - (size_t)tens * 10);
+    out[digits] = (char)('0' + (unsigned)length - tens * 10);
     return crlf_put(out + 1 + digits);
 }
 
@@ -129,7 +127,7 @@ void reply_bulk(Reply *reply, Slice bytes) {
         reply_bulk_in_pieces(reply, bytes);
         return;
     }
-    char *out = short_header_put(reply->cursor, bytes.length);
+    char *out = short_header_put(reply->cursor, bytes.length, bytes.length < 10 ? 1 : 2);
     reply->cursor = crlf_put(out + bytes.length);
     slice_copy_to(out, bytes);
 }
@@ -141,11 +139,9 @@ void reply_text(Reply *reply, const char *text) {
 /* The value tells how long the header will be, so the digits are written once, in their place. */
 void reply_bulk_integer(Reply *reply, int64_t value) {
     char *out = reply_reserve(reply, SHORT_FRAME_MAX + NUMBER_INTEGER_MAX);
-    bool is_short = value >= NINE_BYTES_MIN && value <= NINE_BYTES_MAX;
-    char *digits = out + (is_short ? SHORT_HEADER_MIN : SHORT_HEADER_MAX);
-    size_t length = number_format_integer(value, digits);
-    short_header_put(out, length);
-    reply->cursor = crlf_put(digits + length);
+    size_t length_digits = value >= NINE_BYTES_MIN && value <= NINE_BYTES_MAX ? 1 : 2;
+    size_t length = number_format_integer(value, out + 1 + length_digits + CRLF_SIZE);
+    reply->cursor = crlf_put(short_header_put(out, length, length_digits) + length);
 }
 
 __attribute__((noinline)) static void reply_double_as_text(Reply *reply, double value) {

@@ -9,16 +9,16 @@ A seed gives the same commands in every run. To cover another type, add a module
 from __future__ import annotations
 
 import argparse
+import contextlib
 import subprocess
 import sys
 from pathlib import Path
 
 from engine.campaign import Campaign
 from generators import FAMILIES
-from resp import Server, serve
+from resp import ServerError, serve
 
 DEFAULT_COMMANDS = 40_000
-SHUTDOWN_SECONDS = 60
 
 
 def parse_arguments(words: list[str]) -> tuple[argparse.Namespace, list[str]]:
@@ -39,18 +39,6 @@ def find_redis() -> str:
     return f"{folder}/redis/bin/redis-server"
 
 
-def check_clean_exit(venn: Server, campaign: Campaign) -> None:
-    """A sanitizer build reports leaks and races through its exit status."""
-    venn.process.terminate()
-    try:
-        status = venn.process.wait(SHUTDOWN_SECONDS)
-    except subprocess.TimeoutExpired:
-        campaign.fail(f"Venn still ran {SHUTDOWN_SECONDS} seconds after SIGTERM", [])
-        return
-    if status != 0:
-        campaign.fail(f"Venn exited with status {status}", [])
-
-
 def print_summary(campaign: Campaign) -> None:
     for kind, times in campaign.failures.most_common():
         print(f"FAILED {kind}" + (f" ({times} times)" if times > 1 else ""))
@@ -62,10 +50,14 @@ def print_summary(campaign: Campaign) -> None:
 def main() -> int:
     options, venn_flags = parse_arguments(sys.argv[1:])
     # Redis notices a blocked client's timeout only on its timer.
-    with serve(find_redis(), "--hz", "100") as redis, serve(options.venn, *venn_flags) as venn:
+    with serve(find_redis(), "--hz", "100") as redis, contextlib.ExitStack() as running:
+        venn = running.enter_context(serve(options.venn, *venn_flags))
         campaign = Campaign((redis.port, venn.port), FAMILIES, options.seed, options.keep_going)
         campaign.run(options.commands)
-        check_clean_exit(venn, campaign)
+        try:
+            running.close()
+        except ServerError as error:  # how a sanitizer build reports a leak or a race
+            campaign.fail(f"ending Venn: {error}", [])
     print_summary(campaign)
     return 1 if campaign.failures else 0
 

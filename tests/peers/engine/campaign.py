@@ -21,7 +21,7 @@ COMMANDS_BETWEEN_AUDITS = 300
 
 
 class Halt(Exception):
-    """The run cannot, or should not, go on."""
+    """Ends the run at its first difference."""
 
 
 class Campaign:
@@ -44,13 +44,21 @@ class Campaign:
         self.examples: dict[str, list[str]] = {}
 
     def run(self, commands: int) -> None:
-        with contextlib.suppress(Halt):
-            number = 0
-            while self.checker.sent < commands:
-                self.play_round(number, commands)
-                number += 1
-            for gap in self.catalogue.never_succeeded():
-                self.fail(f"{gap} never got a reply other than an error", [])
+        try:
+            self.play_rounds(commands)
+        except Halt:
+            return
+        except (OSError, ValueError) as error:
+            self.fail(f"a server hung, hung up or broke the protocol: {error!r}", self.context_lines())
+            return
+        for gap in self.catalogue.never_succeeded():
+            self.fail(f"{gap} never got a reply other than an error", [])
+
+    def play_rounds(self, commands: int) -> None:
+        number = 0
+        while self.checker.sent < commands:
+            self.play_round(number, commands)
+            number += 1
 
     def play_round(self, number: int, limit: int) -> None:
         profile = PROFILES[number % len(PROFILES)]
@@ -91,9 +99,6 @@ class Campaign:
                 raise Halt from difference
             self.reset_clients()
             self.checker.dataset.resynchronise(self.auditor)
-        except (OSError, ValueError) as error:
-            self.fail(f"a server hung, hung up or broke the protocol: {error!r}", self.context_lines())
-            raise Halt from error
 
     def context_lines(self) -> list[str]:
         # After a crash the auditor's connection to Redis may have replies still to read.

@@ -39,7 +39,7 @@ def kind_of(difference: Difference, suspect: Argv) -> str:
     """Equal for differences that probably have one cause."""
     culprit = difference.argv if difference.aspect == "queueing" or not suspect else suspect
     is_encoding = difference.argv[:2] == [b"OBJECT", b"ENCODING"]
-    redis, venn = map(render if is_encoding else outline, difference.answers)
+    redis, venn = (render(reply) if is_encoding else outline(reply) for reply in difference.answers)
     return f"{name_of(culprit)}, {difference.aspect}: {redis} against {venn}"
 
 

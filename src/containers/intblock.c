@@ -92,30 +92,48 @@ static double intblock_density(const IntBlock *block) {
 }
 
 /* Interpolates, and then corrects by how far off the key found there is. */
-static ptrdiff_t intblock_estimate_rank(const IntBlock *block, uint64_t key) {
+PER_WIDTH size_t neighbourhood_start(const IntBlock *block, uint64_t offset, size_t width) {
     double density = intblock_density(block);
-    double distance = distance_of(key - block->first);
+    double distance = distance_of(offset);
     ptrdiff_t guess = (ptrdiff_t)(distance * density);
-    double found = distance_of(packed_load(block->items, (size_t)guess, block->width));
-    return guess + (ptrdiff_t)((distance - found) * density);
+    double found = distance_of(packed_load(block->items, (size_t)guess, width));
+    ptrdiff_t start = guess + (ptrdiff_t)((distance - found) * density) - NEIGHBOURHOOD / 2;
+    ptrdiff_t highest = block->count - NEIGHBOURHOOD;
+    start = start < highest ? start : highest;
+    return start > 0 ? (size_t)start : 0;
+}
+
+/* How many of the items are below `offset`. Narrow ones take a few vector comparisons. */
+PER_WIDTH size_t neighbourhood_rank(const char *items, uint64_t offset, size_t width) {
+    if (width > 2) {
+        return packed_bisect(&(Packed){items, NEIGHBOURHOOD, width, 0}, 0, NEIGHBOURHOOD, offset);
+    }
+    uint16_t rank = 0;
+    for (size_t i = 0; i < NEIGHBOURHOOD; i++) {
+        rank = (uint16_t)(rank + ((uint16_t)packed_load(items, i, 2) < (uint16_t)offset));
+    }
+    return rank;
+}
+
+PER_WIDTH size_t intblock_rank_at(const IntBlock *block, uint64_t offset, size_t width) {
+    if (block->count > NEIGHBOURHOOD) {
+        size_t start = neighbourhood_start(block, offset, width);
+        size_t rank = neighbourhood_rank(block->items + start * width, offset, width);
+        if (rank > 0 && rank < NEIGHBOURHOOD) {
+            return start + rank;
+        }
+    }
+    return packed_rank(&(Packed){block->items, block->count, width, 0}, offset);
 }
 
 size_t intblock_rank(const IntBlock *block, uint64_t key) {
     if (key <= block->first || key > block->last) {
         return key <= block->first ? 0 : block->count;
     }
-    Packed keys = intblock_keys(block);
-    if (keys.count > NEIGHBOURHOOD) {
-        ptrdiff_t highest = (ptrdiff_t)keys.count - NEIGHBOURHOOD;
-        ptrdiff_t start = intblock_estimate_rank(block, key) - NEIGHBOURHOOD / 2;
-        start = start < highest ? start : highest;
-        start = start > 0 ? start : 0;
-        size_t rank = packed_bisect(&keys, (size_t)start, NEIGHBOURHOOD, key);
-        if (rank > (size_t)start && rank < (size_t)start + NEIGHBOURHOOD) {
-            return rank;
-        }
-    }
-    return packed_rank(&keys, key);
+    uint64_t offset = key - block->first;
+    return block->width == 2   ? intblock_rank_at(block, offset, 2)
+           : block->width == 4 ? intblock_rank_at(block, offset, 4)
+                               : intblock_rank_at(block, offset, 8);
 }
 
 void intblock_prefetch(const IntBlock *block, uint64_t key) {

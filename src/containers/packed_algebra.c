@@ -8,9 +8,12 @@
 
 #include "packed_avx2.h"
 #include "venn/base/cpu.h"
+#include "venn/base/mem.h"
 
-/* The ratio of sizes from which a search for each key beats a merge. */
-enum { GALLOP_RATIO = 32 };
+enum {
+    GALLOP_RATIO = 32, /* of sizes, from which a search for each key beats a merge */
+    CROWD = 16,
+};
 
 typedef struct {
     Packed a;
@@ -19,17 +22,34 @@ typedef struct {
     size_t width;
 } Window;
 
-static uint64_t window_bound(const Packed *keys) {
-    return packed_at(keys, (keys->count < WINDOW_KEYS ? keys->count : WINDOW_KEYS) - 1);
+static size_t window_reach(const Packed *keys) {
+    return keys->count < WINDOW_KEYS ? keys->count : WINDOW_KEYS;
 }
 
 static uint64_t key_min(uint64_t a, uint64_t b) {
     return a < b ? a : b;
 }
 
+/* Whether so many keys are at most `high` that the window is likely to be merged. */
+static bool window_is_crowded(const Packed *keys, uint64_t high) {
+    return keys->count > CROWD && packed_at(keys, CROWD) <= high;
+}
+
+static void window_prefetch(const Packed *keys) {
+    size_t bytes = window_reach(keys) * keys->width;
+    for (size_t at = 0; at < bytes; at += CACHE_LINE) {
+        mem_prefetch((const char *)keys->items + at);
+    }
+}
+
 static void window_take(Window *window, Packed *a, Packed *b) {
     uint64_t low = key_min(packed_at(a, 0), packed_at(b, 0));
-    uint64_t high = key_min(window_bound(a), window_bound(b));
+    uint64_t high = key_min(packed_at(a, window_reach(a) - 1), packed_at(b, window_reach(b) - 1));
+    /* A merge will read it all, and the searches below would wait for one line after another. */
+    if (window_is_crowded(a, high) && window_is_crowded(b, high)) {
+        window_prefetch(a);
+        window_prefetch(b);
+    }
     window->a = packed_take(a, packed_rank_after(a, high));
     window->b = packed_take(b, packed_rank_after(b, high));
     /* The base of a narrow window is one below its keys: the vector kernels reserve zero. */
@@ -81,7 +101,7 @@ static size_t window_gallop(const Window *window, Keep keep, char *out) {
 }
 
 PER_WIDTH void side_pad(void *items, size_t count, size_t width, uint64_t pad) {
-    for (size_t i = 0; i < WINDOW_CHUNK; i++) {
+    for (size_t i = 0; i < WINDOW_PADDING; i++) {
         packed_store((char *)items + count * width, i, width, pad);
     }
 }

@@ -14,13 +14,13 @@ typedef enum {
 } Keep;
 
 enum {
-    WINDOW_KEYS = 2048, /* the most that a window takes from either side */
-    WINDOW_CHUNK = 16,  /* the most items that a kernel reads or writes past the end */
+    WINDOW_KEYS = 2048,  /* the most that a window takes from either side */
+    WINDOW_PADDING = 32, /* the most items that a kernel reads or writes past the end */
 };
 
 /* Room for one window's result. */
 typedef struct {
-    alignas(32) char bytes[(2 * WINDOW_KEYS + WINDOW_CHUNK) * sizeof(uint64_t)];
+    alignas(32) char bytes[(2 * WINDOW_KEYS + WINDOW_PADDING) * sizeof(uint64_t)];
 } WindowResult;
 
 /* Both take a window off the front of `a` and `b`, neither of which is empty: all their keys up

@@ -4,9 +4,10 @@
  * ends lower. It leaves one bit for each item of the first side. An intersection keeps the items
  * whose bit is set, a difference keeps the others, and a count adds the bits up.
  *
- * Uniting lays a vector of one side against the reversed vector of the other. The lane-wise
- * minimum is the lowest vectorful of both, and how many lanes each side won is how far it moves.
- * Sorting those lanes and dropping repeats is off the path that the next step waits for. */
+ * Uniting lays a stretch of one side against the reversed stretch of the other. The lane-wise
+ * minimum is the lowest stretch of both, and how many lanes each side won is how far it moves.
+ * The next step waits only for that count, not for the lanes to be sorted and their repeats
+ * dropped. A stretch is two vectors, which is enough work to fill the wait. */
 #include "packed_avx2.h"
 
 #ifdef __x86_64__
@@ -15,17 +16,22 @@
 
 #define AVX2 __attribute__((target("avx2,popcnt")))
 
+enum { CHUNK = 16 }; /* items */
+
 typedef uint16_t ChunkBits;
 
-/* For each set of eight lanes, the numbers of its lanes in order. */
-static uint8_t lanes_of[256][8];
+/* For each set of eight lanes, the shuffle that gathers them: as the numbers of the 32-bit lanes,
+ * and as the numbers of both bytes of the 16-bit ones. */
+static uint8_t gather_32[256][8];
+static alignas(16) uint16_t gather_16[256][8];
 
-__attribute__((constructor)) static void lanes_tabulate(void) {
+__attribute__((constructor)) static void gathers_tabulate(void) {
     for (unsigned bits = 0; bits < 256; bits++) {
         size_t count = 0;
         for (uint8_t lane = 0; lane < 8; lane++) {
             if (bits >> lane & 1) {
-                lanes_of[bits][count++] = lane;
+                gather_32[bits][count] = lane;
+                gather_16[bits][count++] = (uint16_t)(2 * lane | (2 * lane + 1) << 8);
             }
         }
     }
@@ -45,15 +51,12 @@ AVX2 PER_WIDTH size_t bits_count(unsigned bits) {
 
 /* Both write eight items, those named by `bits` first, and return where those end. */
 AVX2 PER_WIDTH char *store_chosen_16(char *out, __m128i items, unsigned bits) {
-    __m128i lanes = _mm_cvtepu8_epi16(_mm_loadl_epi64((const void *)lanes_of[bits]));
-    __m128i bytes =
-        _mm_add_epi16(_mm_mullo_epi16(lanes, _mm_set1_epi16(0x0202)), _mm_set1_epi16(0x0100));
-    _mm_storeu_si128((void *)out, _mm_shuffle_epi8(items, bytes));
+    _mm_storeu_si128((void *)out, _mm_shuffle_epi8(items, load_128(gather_16[bits])));
     return out + 2 * bits_count(bits);
 }
 
 AVX2 PER_WIDTH char *store_chosen_32(char *out, __m256i items, unsigned bits) {
-    __m256i lanes = _mm256_cvtepu8_epi32(_mm_loadl_epi64((const void *)lanes_of[bits]));
+    __m256i lanes = _mm256_cvtepu8_epi32(_mm_loadl_epi64((const void *)gather_32[bits]));
     _mm256_storeu_si256((void *)out, _mm256_permutevar8x32_epi32(items, lanes));
     return out + 4 * bits_count(bits);
 }
@@ -67,7 +70,7 @@ AVX2 PER_WIDTH char *chunk_select(char *out, const char *chunk, unsigned bits, s
         out = store_chosen_32(out, load_256(chunk), bits & 0xff);
         return store_chosen_32(out, load_256(chunk + 32), bits >> 8);
     }
-    for (size_t i = 0; i < WINDOW_CHUNK; i++) {
+    for (size_t i = 0; i < CHUNK; i++) {
         memcpy(out, chunk + 8 * i, 8);
         out += 8 * (size_t)(bits >> i & 1);
     }
@@ -85,7 +88,7 @@ AVX2 PER_WIDTH unsigned vector_match_16(__m128i items, const char *chunk) {
 AVX2 PER_WIDTH unsigned vector_match_wide(__m256i items, const char *chunk, size_t width) {
     __m256i found = _mm256_setzero_si256();
 #pragma GCC unroll 16
-    for (size_t i = 0; i < WINDOW_CHUNK; i++) {
+    for (size_t i = 0; i < CHUNK; i++) {
         uint64_t other = packed_load(chunk, i, width);
         found = _mm256_or_si256(
             found, width == 4 ? _mm256_cmpeq_epi32(items, _mm256_set1_epi32((int32_t)other))
@@ -101,34 +104,35 @@ AVX2 PER_WIDTH unsigned chunk_match(const char *a, const char *b, size_t width) 
         return vector_match_16(load_128(a), b) | vector_match_16(load_128(a + 16), b) << 8;
     }
     unsigned bits = 0;
-    for (size_t i = 0; i < WINDOW_CHUNK; i += sizeof(__m256i) / width) {
+    for (size_t i = 0; i < CHUNK; i += sizeof(__m256i) / width) {
         bits |= vector_match_wide(load_256(a + i * width), b, width) << i;
     }
     return bits;
 }
 
 static size_t side_chunks(const WindowSide *side) {
-    return (side->count + WINDOW_CHUNK - 1) / WINDOW_CHUNK;
+    return (side->count + CHUNK - 1) / CHUNK;
 }
 
 /* The bits of the last chunk that are not padding. */
 static ChunkBits side_last_bits(const WindowSide *side) {
-    return (ChunkBits)(UINT16_MAX >> (side_chunks(side) * WINDOW_CHUNK - side->count));
+    return (ChunkBits)(UINT16_MAX >> (side_chunks(side) * CHUNK - side->count));
 }
 
 AVX2 PER_WIDTH void sides_match_at(const WindowSide *a, const WindowSide *b, ChunkBits *matches,
                                    size_t width) {
-    size_t a_count = a->count;
-    size_t b_count = b->count;
+    size_t a_chunks = side_chunks(a);
+    size_t b_chunks = side_chunks(b);
     size_t i = 0;
     size_t j = 0;
-    while (i < a_count && j < b_count) {
-        uint64_t a_last = packed_load(a->items, i + WINDOW_CHUNK - 1, width);
-        uint64_t b_last = packed_load(b->items, j + WINDOW_CHUNK - 1, width);
-        matches[i / WINDOW_CHUNK] |=
-            (ChunkBits)chunk_match(a->items + i * width, b->items + j * width, width);
-        i += (size_t)(a_last <= b_last) * WINDOW_CHUNK;
-        j += (size_t)(b_last <= a_last) * WINDOW_CHUNK;
+    while (i < a_chunks && j < b_chunks) {
+        const char *a_chunk = a->items + i * CHUNK * width;
+        const char *b_chunk = b->items + j * CHUNK * width;
+        uint64_t a_last = packed_load(a_chunk, CHUNK - 1, width);
+        uint64_t b_last = packed_load(b_chunk, CHUNK - 1, width);
+        matches[i] |= (ChunkBits)chunk_match(a_chunk, b_chunk, width);
+        i += a_last <= b_last;
+        j += b_last <= a_last;
     }
 }
 
@@ -145,7 +149,7 @@ AVX2 static void sides_match(const WindowSide *a, const WindowSide *b, size_t wi
 }
 
 AVX2 size_t avx2_count_common(const WindowSide *a, const WindowSide *b, size_t width) {
-    ChunkBits matches[WINDOW_KEYS / WINDOW_CHUNK] = {0};
+    ChunkBits matches[WINDOW_KEYS / CHUNK] = {0};
     sides_match(a, b, width, matches);
     size_t last = side_chunks(a) - 1;
     size_t count = bits_count(matches[last] & side_last_bits(a));
@@ -160,7 +164,7 @@ AVX2 PER_WIDTH size_t side_select(const WindowSide *side, const ChunkBits *match
     size_t last = side_chunks(side) - 1;
     const char *chunk = side->items;
     char *end = out;
-    for (size_t i = 0; i < last; i++, chunk += WINDOW_CHUNK * width) {
+    for (size_t i = 0; i < last; i++, chunk += CHUNK * width) {
         end = chunk_select(end, chunk, matches[i] ^ flip, width);
     }
     end = chunk_select(end, chunk, (matches[last] ^ flip) & side_last_bits(side), width);
@@ -169,7 +173,7 @@ AVX2 PER_WIDTH size_t side_select(const WindowSide *side, const ChunkBits *match
 
 AVX2 size_t avx2_filter(const WindowSide *a, const WindowSide *b, size_t width, bool common,
                         char *out) {
-    ChunkBits matches[WINDOW_KEYS / WINDOW_CHUNK] = {0};
+    ChunkBits matches[WINDOW_KEYS / CHUNK] = {0};
     sides_match(a, b, width, matches);
     unsigned flip = common ? 0 : UINT16_MAX;
     return width == 2   ? side_select(a, matches, flip, out, 2)
@@ -230,23 +234,33 @@ AVX2 PER_WIDTH char *store_distinct(char *out, __m256i items, __m256i before, si
     return store_chosen_16(out, _mm256_extracti128_si256(items, 1), bits >> 24);
 }
 
+/* The lane-wise minimum of `a` and `b` reversed. Adds the bytes that `a` won to `a_taken`. */
+AVX2 PER_WIDTH __m256i vector_take_lowest(const char *a, const char *b, size_t *a_taken,
+                                          size_t width) {
+    __m256i from_a = load_256(a);
+    __m256i lowest = vector_min(from_a, vector_reverse(load_256(b), width), width);
+    *a_taken += bits_count((unsigned)_mm256_movemask_epi8(vector_equal(lowest, from_a, width)));
+    return lowest;
+}
+
 AVX2 PER_WIDTH size_t sides_unite_at(const WindowSide *a, const WindowSide *b, char *out,
                                      size_t width) {
     size_t total = (a->count + b->count) * width;
     size_t a_taken = 0;
     char *end = out;
     /* No item is zero, so the first is not taken for a repeat. */
-    __m256i before = _mm256_setzero_si256();
-    for (size_t taken = 0; taken < total; taken += sizeof(__m256i)) {
-        __m256i from_a = load_256(a->items + a_taken);
-        __m256i from_b = vector_reverse(load_256(b->items + taken - a_taken), width);
-        __m256i lowest = vector_min(from_a, from_b, width);
-        a_taken += bits_count((unsigned)_mm256_movemask_epi8(vector_equal(lowest, from_a, width)));
-        lowest = vector_sort_bitonic(lowest, width);
-        end = store_distinct(end, lowest, before, width);
-        before = lowest;
+    __m256i high = _mm256_setzero_si256();
+    for (size_t taken = 0; taken < total; taken += 2 * sizeof(__m256i)) {
+        const char *a_next = a->items + a_taken;
+        const char *b_next = b->items + taken - a_taken;
+        __m256i front = vector_take_lowest(a_next, b_next + sizeof(__m256i), &a_taken, width);
+        __m256i back = vector_take_lowest(a_next + sizeof(__m256i), b_next, &a_taken, width);
+        __m256i low = vector_sort_bitonic(vector_min(front, back, width), width);
+        end = store_distinct(end, low, high, width);
+        high = vector_sort_bitonic(vector_max(front, back, width), width);
+        end = store_distinct(end, high, low, width);
     }
-    /* Padding in the last vector came out as one item above the real ones. */
+    /* Any padding in the last stretch came out as one item above the real ones. */
     size_t count = (size_t)(end - out) / width;
     uint64_t last = packed_load(out, count - 1, width);
     return count - (last != packed_load(a->items, a->count - 1, width) &&

@@ -3,10 +3,10 @@
 
 #include "packed_algebra.h"
 
-/* One side of a window: at least one ascending item, then WINDOW_CHUNK items of padding. No 16-
+/* One side of a window: at least one ascending item, then WINDOW_PADDING items of padding. No 16-
  * or 32-bit item is zero. */
 typedef struct {
-    alignas(32) char items[(WINDOW_KEYS + WINDOW_CHUNK) * sizeof(uint64_t)];
+    alignas(32) char items[(WINDOW_KEYS + WINDOW_PADDING) * sizeof(uint64_t)];
     size_t count;
 } WindowSide;
 

@@ -3,10 +3,10 @@
 static void assert_read_matches(const IntRuns *runs, const Model *model, int64_t from, size_t max) {
     int64_t values[64];
     size_t rank = model_rank(model, from);
-    size_t count = model->count - rank < max ? model->count - rank : max;
-    assert_int_equal(intruns_read(runs, from, values, max), count);
-    for (size_t i = 0; i < count; i++) {
-        assert_int_equal(values[i], model->values[rank + i]);
+    size_t count = intruns_read(runs, from, values, max);
+    assert_int_equal(count, model->count - rank < max ? model->count - rank : max);
+    for (size_t i = rank; i < model->count && i < rank + count; i++) {
+        assert_int_equal(values[i - rank], model->values[i]);
     }
 }
 

@@ -1,0 +1,26 @@
+/* What SCAN, SSCAN and ZSCAN share: the cursor, the options and the shape of the reply. */
+#pragma once
+
+#include "venn/commands/call.h"
+
+typedef struct {
+    Slice pattern;
+    bool filtered; /* whether `pattern` applies */
+    size_t count;
+    Slice type;
+    bool typed;  /* whether `type` applies */
+    Reply found; /* holds no memory until it is written to */
+    size_t found_count;
+} Scan;
+
+uint64_t args_cursor(Args *args);
+
+/* Reads the remaining arguments; an error goes to `call->args`. TYPE is an option only `of_keys`.
+ * A scan of members looks its key up first: with an absent one, Redis ignores the options. */
+Scan scan_read_options(Call *call, bool of_keys);
+
+void scan_set_pattern(Scan *scan, Slice pattern);
+bool scan_matches(const Scan *scan, Slice name);
+
+/* Replies with the cursor and the `found_count` elements of `found`, which it leaves empty. */
+void scan_reply(Call *call, Scan *scan, uint64_t next_cursor);

@@ -27,3 +27,13 @@ static inline void mem_prefetch(const void *address) {
     /* GCC takes a function that only prefetches for one without effects, and drops calls to it. */
     __asm__ volatile("");
 }
+
+/* The same for a small block: at most its first kilobyte. */
+static inline void mem_prefetch_range(const void *start, size_t size) {
+    enum { RANGE_MAX = 1024 };
+    size = size < RANGE_MAX ? size : RANGE_MAX;
+    for (size_t offset = 0; offset < size; offset += CACHE_LINE) {
+        mem_prefetch((const char *)start + offset);
+    }
+    mem_prefetch((const char *)start + size);
+}

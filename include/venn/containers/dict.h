@@ -47,6 +47,9 @@ void dict_put_batch(Dict *dict, const Slice *keys, size_t count, Handle *handles
  * fill a dict is arena_add for keys that are known to differ, then this. */
 void dict_reindex(Dict *dict, size_t count);
 
+/* Shrinks a table that was reserved for far more keys than came. */
+void dict_fit(Dict *dict);
+
 /* As arena_tidy. `moved` may be NULL. */
 bool dict_tidy(Dict *dict, size_t steps, ArenaMoveObserver *moved, void *context);
 /* The tidying that keeps pace with `removed` removals. */

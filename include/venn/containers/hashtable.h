@@ -47,7 +47,7 @@ Handle hashtable_random(const Hashtable *table, Random *random);
 
 typedef void HandleVisitor(void *context, Handle handle);
 
-/* Visits the next `count` keys in hash order, and returns the cursor to go on from: below 2^53,
+/* Visits the next `count` keys in hash order, and returns the cursor to go on from: below 2^52,
  * and 0 at the end. A key that is present from cursor 0 to the end is visited exactly once. The
  * visitor leaves the table as it is. */
 uint64_t hashtable_scan(const Hashtable *table, const Arena *arena, uint64_t cursor, size_t count,

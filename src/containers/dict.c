@@ -1,0 +1,130 @@
+#include "venn/containers/dict.h"
+
+Dict dict_make(size_t payload_size) {
+    return (Dict){.arena = arena_make(payload_size)};
+}
+
+Dict dict_copy(const Dict *dict) {
+    return (Dict){hashtable_copy(&dict->table), arena_copy(&dict->arena)};
+}
+
+void dict_release(Dict *dict) {
+    hashtable_release(&dict->table);
+    arena_release(&dict->arena);
+}
+
+size_t dict_memory(const Dict *dict) {
+    return hashtable_memory(&dict->table) + arena_memory(&dict->arena);
+}
+
+Handle dict_find(const Dict *dict, Slice key) {
+    return hashtable_find(&dict->table, &dict->arena, key, hash_of(key));
+}
+
+void *dict_get(const Dict *dict, Slice key) {
+    Handle handle = dict_count(dict) > 0 ? dict_find(dict, key) : NO_HANDLE;
+    return handle == NO_HANDLE ? NULL : dict_payload(dict, handle);
+}
+
+static Handle put_hashed(Dict *dict, Slice key, uint64_t hash, bool *added) {
+    Handle handle = hashtable_find(&dict->table, &dict->arena, key, hash);
+    *added = handle == NO_HANDLE;
+    if (*added) {
+        handle = arena_add(&dict->arena, key);
+        hashtable_insert(&dict->table, &dict->arena, handle, hash);
+    }
+    return handle;
+}
+
+Handle dict_put(Dict *dict, Slice key, bool *added) {
+    return put_hashed(dict, key, hash_of(key), added);
+}
+
+void dict_remove(Dict *dict, Handle handle) {
+    hashtable_remove(&dict->table, &dict->arena, handle, hash_of(dict_key(dict, handle)));
+    arena_remove(&dict->arena, handle);
+}
+
+static void hash_and_prefetch(const Dict *dict, const Slice *keys, size_t count, uint64_t *hashes) {
+    for (size_t i = 0; i < count; i++) {
+        hashes[i] = hash_of(keys[i]);
+        hashtable_prefetch_bucket(&dict->table, hashes[i]);
+    }
+    for (size_t i = 0; i < count; i++) {
+        hashtable_prefetch_record(&dict->table, &dict->arena, hashes[i]);
+    }
+}
+
+void dict_find_batch(const Dict *dict, const Slice *keys, size_t count, Handle *handles) {
+    uint64_t hashes[DICT_BATCH];
+    hash_and_prefetch(dict, keys, count, hashes);
+    for (size_t i = 0; i < count; i++) {
+        handles[i] = hashtable_find(&dict->table, &dict->arena, keys[i], hashes[i]);
+    }
+}
+
+void dict_put_batch(Dict *dict, const Slice *keys, size_t count, Handle *handles, bool *added) {
+    uint64_t hashes[DICT_BATCH];
+    hash_and_prefetch(dict, keys, count, hashes);
+    for (size_t i = 0; i < count; i++) {
+        handles[i] = put_hashed(dict, keys[i], hashes[i], &added[i]);
+    }
+}
+
+void dict_reindex(Dict *dict, size_t count) {
+    hashtable_reserve(&dict->table, count);
+    Handle position = 0;
+    Handle handles[DICT_BATCH];
+    uint64_t hashes[DICT_BATCH];
+    size_t walked;
+    while ((walked = arena_walk(&dict->arena, &position, handles, DICT_BATCH)) > 0) {
+        for (size_t i = 0; i < walked; i++) {
+            hashes[i] = hash_of(dict_key(dict, handles[i]));
+            hashtable_prefetch_bucket(&dict->table, hashes[i]);
+        }
+        for (size_t i = 0; i < walked; i++) {
+            hashtable_insert(&dict->table, &dict->arena, handles[i], hashes[i]);
+        }
+    }
+}
+
+void dict_fit(Dict *dict) {
+    if (dict_count(dict) < hashtable_capacity(&dict->table) / 5 * 2) {
+        dict_reindex(dict, dict_count(dict));
+    }
+}
+
+typedef struct {
+    Dict *dict;
+    ArenaMoveObserver *moved;
+    void *context;
+} Tidying;
+
+static void follow_move(void *context, Handle from, Handle to) {
+    const Tidying *tidying = context;
+    hashtable_rehandle(&tidying->dict->table, from, to, hash_of(dict_key(tidying->dict, to)));
+    if (tidying->moved) {
+        tidying->moved(tidying->context, from, to);
+    }
+}
+
+bool dict_tidy(Dict *dict, size_t steps, ArenaMoveObserver *moved, void *context) {
+    Tidying tidying = {dict, moved, context};
+    return arena_tidy(&dict->arena, steps, follow_move, &tidying);
+}
+
+void dict_tidy_after(Dict *dict, size_t removed, ArenaMoveObserver *moved, void *context) {
+    /* At this pace a pass over a half-empty arena ends before a quarter of its records go. */
+    enum { STEPS_PER_REMOVAL = 8 };
+    dict_tidy(dict, removed * STEPS_PER_REMOVAL, moved, context);
+}
+
+bool dict_is_sound(const Dict *dict) {
+    size_t records = 0;
+    Handle handle;
+    for (Handle position = 0; arena_walk(&dict->arena, &position, &handle, 1) > 0;) {
+        records++;
+    }
+    return records == dict_count(dict) && arena_is_sound(&dict->arena) &&
+           hashtable_is_sound(&dict->table, &dict->arena);
+}

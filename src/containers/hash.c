@@ -1,0 +1,22 @@
+#include "venn/base/random.h"
+#include "venn/containers/hashtable.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+static uint64_t secret[XXH3_SECRET_DEFAULT_SIZE / sizeof(uint64_t)];
+
+__attribute__((constructor)) static void set_fixed_secret(void) {
+    Random random = {0};
+    for (size_t i = 0; i < COUNT_OF(secret); i++) {
+        secret[i] = random_next(&random);
+    }
+}
+
+void hash_randomize(void) {
+    random_system_bytes(secret, sizeof secret);
+}
+
+uint64_t hash_of(Slice key) {
+    return XXH3_64bits_withSecret(key.data, key.length, secret, sizeof secret);
+}

@@ -1,0 +1,203 @@
+/* Extendible hashing: a segment grows in steps to its largest size and then splits in two, and
+ * the directory doubles when a split needs another bit. Removals undo all three. The steps keep
+ * the load high. By splits alone, all segments would be half empty at about the same time. */
+#include "segment.h"
+#include "venn/base/mem.h"
+
+#include <stdatomic.h>
+
+/* Each is one of the allocator's size classes. */
+static const uint16_t bucket_counts[] = {1, 2, 4, 8, 16, 24, 32, 48, 64, 96, 128, 160, 192, 256};
+
+/* Segments are made at most four fifths full. */
+enum { SEGMENT_FILL_MAX = SEGMENT_SLOTS_MAX * 4 / 5 };
+
+/* The keys of the segments that are being replaced. */
+typedef struct {
+    size_t count;
+    Handle handles[SEGMENT_SLOTS_MAX];
+    uint64_t hashes[SEGMENT_SLOTS_MAX];
+} Evacuees;
+
+static uint16_t buckets_for(size_t count) {
+    size_t step = 0;
+    while (step + 1 < COUNT_OF(bucket_counts) &&
+           (size_t)bucket_counts[step] * BUCKET_SLOTS * 4 < count * 5) {
+        step++;
+    }
+    return bucket_counts[step];
+}
+
+static Segment segment_make(Hashtable *table, unsigned depth, size_t count) {
+    Segment segment = {.bucket_count = buckets_for(count), .depth = (uint8_t)depth};
+    size_t size = segment.bucket_count * sizeof(Bucket);
+    segment.buckets = memset(mem_alloc_lines(size), 0, size);
+    table->bucket_count += segment.bucket_count;
+    table->deepest += depth == table->depth;
+    return segment;
+}
+
+static void install(Hashtable *table, size_t index, Segment segment) {
+    for (size_t i = 0; i < segment_span(table, &segment); i++) {
+        table->directory[index + i] = segment;
+    }
+}
+
+static uint64_t next_salt(void) {
+    static atomic_uint_fast64_t tables_made;
+    Random random = {atomic_fetch_add_explicit(&tables_made, 1, memory_order_relaxed)};
+    return random_next(&random) | 1;
+}
+
+void hashtable_reserve(Hashtable *table, size_t count) {
+    hashtable_release(table);
+    table->salt = next_salt();
+    while (count >> table->depth > SEGMENT_FILL_MAX) {
+        table->depth++;
+    }
+    table->directory = mem_alloc(sizeof(Segment) << table->depth);
+    for (size_t i = 0; i < directory_size(table); i++) {
+        table->directory[i] = segment_make(table, table->depth, count >> table->depth);
+    }
+}
+
+Hashtable hashtable_copy(const Hashtable *table) {
+    Hashtable copy = *table;
+    size_t size = directory_size(table);
+    copy.directory = size ? mem_alloc(size * sizeof(Segment)) : NULL;
+    for (size_t i = 0; i < size; i += segment_span(table, &table->directory[i])) {
+        Segment segment = table->directory[i];
+        size_t bytes = segment.bucket_count * sizeof(Bucket);
+        segment.buckets = memcpy(mem_alloc_lines(bytes), segment.buckets, bytes);
+        install(&copy, i, segment);
+    }
+    return copy;
+}
+
+void hashtable_release(Hashtable *table) {
+    for (size_t i = 0; i < directory_size(table); i += segment_span(table, &table->directory[i])) {
+        mem_free(table->directory[i].buckets);
+    }
+    mem_free(table->directory);
+    *table = (Hashtable){0};
+}
+
+void hash_records(const Arena *arena, const Handle *handles, size_t count, uint64_t *hashes) {
+    enum { AHEAD = 32 };
+    for (size_t i = 0; i < count + AHEAD; i++) {
+        if (i < count) {
+            arena_prefetch(arena, handles[i]);
+        }
+        if (i >= AHEAD) {
+            hashes[i - AHEAD] = hash_of(arena_key(arena, handles[i - AHEAD]));
+        }
+    }
+}
+
+static void evacuate(Hashtable *table, const Arena *arena, Segment *segment, Evacuees *evacuees) {
+    size_t first = evacuees->count;
+    for (size_t at = 0; at < segment->bucket_count; at++) {
+        evacuees->count += bucket_read(&segment->buckets[at], evacuees->handles + evacuees->count);
+    }
+    hash_records(arena, evacuees->handles + first, evacuees->count - first,
+                 evacuees->hashes + first);
+    table->bucket_count -= segment->bucket_count;
+    table->deepest -= segment->depth == table->depth;
+    mem_free(segment->buckets);
+}
+
+static void resettle(Hashtable *table, const Evacuees *evacuees) {
+    for (size_t i = 0; i < evacuees->count; i++) {
+        uint64_t position = evacuees->hashes[i] * table->salt;
+        segment_place(segment_at(table, position), evacuees->handles[i], evacuees->hashes[i],
+                      position);
+    }
+}
+
+static void set_depth(Hashtable *table, unsigned depth) {
+    Segment *old = table->directory;
+    bool deeper = depth > table->depth;
+    table->depth = depth;
+    table->deepest = 0;
+    table->directory = mem_alloc(sizeof(Segment) << depth);
+    for (size_t i = 0; i < directory_size(table); i++) {
+        table->directory[i] = old[deeper ? i / 2 : i * 2];
+        table->deepest += table->directory[i].depth == depth;
+    }
+    mem_free(old);
+}
+
+static void resize(Hashtable *table, const Arena *arena, Segment *segment, size_t room) {
+    Evacuees evacuees;
+    evacuees.count = 0;
+    evacuate(table, arena, segment, &evacuees);
+    install(table, (size_t)(segment - table->directory), segment_make(table, segment->depth, room));
+    resettle(table, &evacuees);
+}
+
+static void split(Hashtable *table, const Arena *arena, size_t index) {
+    if (table->directory[index].depth == table->depth) {
+        set_depth(table, table->depth + 1);
+        index *= 2;
+    }
+    Segment *segment = &table->directory[index];
+    unsigned depth = segment->depth + 1U;
+    size_t half = segment_span(table, segment) / 2;
+    Evacuees evacuees;
+    evacuees.count = 0;
+    evacuate(table, arena, segment, &evacuees);
+    size_t upper = 0;
+    for (size_t i = 0; i < evacuees.count; i++) {
+        upper += directory_index(table, evacuees.hashes[i] * table->salt) >= index + half;
+    }
+    install(table, index, segment_make(table, depth, evacuees.count - upper));
+    install(table, index + half, segment_make(table, depth, upper));
+    resettle(table, &evacuees);
+}
+
+void segment_grow(Hashtable *table, const Arena *arena, Segment *segment) {
+    if (segment->bucket_count < SEGMENT_BUCKETS_MAX) {
+        resize(table, arena, segment, segment->count);
+    } else {
+        split(table, arena, (size_t)(segment - table->directory));
+    }
+}
+
+/* The other half of the segment's parent, if that half is one segment and the two fit in one. */
+static Segment *merge_partner(const Hashtable *table, const Segment *segment) {
+    if (segment->depth == 0) {
+        return NULL;
+    }
+    size_t index = (size_t)(segment - table->directory) ^ segment_span(table, segment);
+    Segment *sibling = &table->directory[index];
+    bool fits = sibling->count + segment->count <= SEGMENT_FILL_MAX * 3 / 4;
+    return sibling->depth == segment->depth && fits ? sibling : NULL;
+}
+
+static Segment *merge(Hashtable *table, const Arena *arena, Segment *a, Segment *b) {
+    Segment *first = a < b ? a : b;
+    Evacuees evacuees;
+    evacuees.count = 0;
+    evacuate(table, arena, a, &evacuees);
+    evacuate(table, arena, b, &evacuees);
+    install(table, (size_t)(first - table->directory),
+            segment_make(table, first->depth - 1U, evacuees.count));
+    resettle(table, &evacuees);
+    return first;
+}
+
+void segment_shrink(Hashtable *table, const Arena *arena, Segment *segment) {
+    Segment *partner = merge_partner(table, segment);
+    /* The spare room keeps a few insertions from growing it straight back. */
+    size_t room = segment->count + segment->count / 4 + 1;
+    if (!partner && buckets_for(room) < segment->bucket_count) {
+        resize(table, arena, segment, room);
+    }
+    /* A segment that is already empty sees no more removals, so one merge must lead to the next. */
+    for (; partner; partner = merge_partner(table, segment)) {
+        segment = merge(table, arena, segment, partner);
+    }
+    while (table->deepest == 0) {
+        set_depth(table, table->depth - 1);
+    }
+}

@@ -1,0 +1,263 @@
+/* Searches and changes. skipnode.h describes the layout. Only the head's run is ever empty, and
+ * only when the list is. */
+#include "skipnode.h"
+#include "venn/base/mem.h"
+
+enum { RUN_MIN = RUN_MAX / 4 + 4, MERGED_MAX = RUN_MAX - RUN_MAX / 8 };
+
+/* Asks for the whole run at once. A binary search would wait for its lines one by one. */
+static void prefetch_run(const SkipNode *node, bool with_handles) {
+    size_t scores = (with_handles ? node->capacity : node->count) * sizeof(double);
+    mem_prefetch_range(node->scores, scores + (with_handles ? node->count * sizeof(Handle) : 0));
+}
+
+static bool is_below(double score, double bound, bool inclusive) {
+    return inclusive ? score <= bound : score < bound;
+}
+
+static size_t run_count_below(const SkipNode *node, double bound, bool inclusive) {
+    size_t low = 0;
+    size_t size = node->count;
+    for (; size > 1; size -= size / 2) {
+        low += is_below(node->scores[low + size / 2 - 1], bound, inclusive) ? size / 2 : 0;
+    }
+    return low + (size == 1 && is_below(node->scores[low], bound, inclusive));
+}
+
+static bool key_is_below(const Arena *arena, Handle handle, Slice bound, bool inclusive) {
+    return slice_compare(arena_key(arena, handle), bound) < (int)inclusive;
+}
+
+/* The first index from `low` to `high` whose key is not below the bound. */
+static size_t run_search_keys(const SkipNode *node, const Arena *arena, size_t low, size_t high,
+                              Slice bound, bool inclusive) {
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (key_is_below(arena, node_handles(node)[middle], bound, inclusive)) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low;
+}
+
+static bool starts_by(const SkipNode *node, const Arena *arena, SkipEntry entry) {
+    return node->scores[0] == entry.score &&
+           key_is_below(arena, node_handles(node)[0], arena_key(arena, entry.handle), true);
+}
+
+/* Finds the node that holds the entry, or should. */
+static SkipNode *seek_entry(const Skiplist *list, const Arena *arena, SkipEntry entry, Path *path) {
+    SkipNode *node = list->head;
+    size_t rank = 0;
+    for (size_t level = node->height; level-- > 0;) {
+        const Lane *lane = &node->lanes[level];
+        while (lane->fence <= entry.score &&
+               (lane->fence < entry.score || starts_by(lane->next, arena, entry))) {
+            rank += lane->span;
+            node = lane->next;
+            lane = &node->lanes[level];
+        }
+        path->nodes[level] = node;
+        path->ranks[level] = rank;
+    }
+    prefetch_run(node, true);
+    return node;
+}
+
+/* Finds the node that holds the rank, which exists. */
+static SkipNode *seek_rank(const Skiplist *list, size_t target, Path *path) {
+    SkipNode *node = list->head;
+    size_t rank = 0;
+    for (size_t level = node->height; level-- > 0;) {
+        while (rank + node->lanes[level].span <= target) {
+            rank += node->lanes[level].span;
+            node = node->lanes[level].next;
+        }
+        path->nodes[level] = node;
+        path->ranks[level] = rank;
+    }
+    return node;
+}
+
+static size_t index_of(const SkipNode *node, SkipEntry entry) {
+    size_t index = run_count_below(node, entry.score, false);
+    while (node_handles(node)[index] != entry.handle) {
+        index++;
+    }
+    return index;
+}
+
+static size_t index_for(const SkipNode *node, const Arena *arena, SkipEntry entry) {
+    size_t low = run_count_below(node, entry.score, false);
+    if (low == node->count || node->scores[low] != entry.score) {
+        return low;
+    }
+    size_t high = run_count_below(node, entry.score, true);
+    return run_search_keys(node, arena, low, high, arena_key(arena, entry.handle), false);
+}
+
+static void change_spans(Skiplist *list, const Path *path, size_t change) {
+    for (size_t level = 0; level < list->head->height; level++) {
+        path->nodes[level]->lanes[level].span += change;
+    }
+    list->count += change;
+}
+
+/* Splits the full run where the entry of rank `rank` is to go. At either end of the list the old
+ * entries stay together, so that insertions in order leave full runs behind them. */
+static void split(Skiplist *list, size_t run_rank, size_t rank) {
+    size_t kept = rank == list->count ? RUN_MAX - 1 : rank == 0 ? 1 : RUN_MAX / 2;
+    size_t height = skiplist_draw_height(list);
+    skiplist_raise(list, height);
+    Path path;
+    SkipNode *node = seek_rank(list, run_rank, &path);
+    SkipNode *upper = node_new(list, height, RUN_MAX - kept);
+    node_append(list, upper, node, kept, RUN_MAX - kept);
+    node->count = (uint16_t)kept;
+    node_fit(list, node, kept);
+    skiplist_link(&path, upper, run_rank + kept);
+}
+
+void skiplist_insert(Skiplist *list, const Arena *arena, SkipEntry entry) {
+    if (!list->head) {
+        list->head = node_new(list, 1, 1);
+    }
+    Path path;
+    SkipNode *node = seek_entry(list, arena, entry, &path);
+    if (node->count == RUN_MAX) {
+        split(list, path.ranks[0], path.ranks[0] + index_for(node, arena, entry));
+        node = seek_entry(list, arena, entry, &path);
+    }
+    size_t index = index_for(node, arena, entry);
+    if (node->count == node->capacity) {
+        node_fit(list, node, node->count + 1U);
+    }
+    node_shift(node, index, index + 1);
+    node->scores[index] = entry.score;
+    node_handles(node)[index] = entry.handle;
+    change_spans(list, &path, 1);
+}
+
+static void absorb_next(Skiplist *list, const Path *path) {
+    SkipNode *next = path->nodes[0]->lanes[0].next;
+    node_append(list, path->nodes[0], next, 0, next->count);
+    for (size_t level = 0; level < next->height; level++) {
+        Lane *lane = &path->nodes[level]->lanes[level];
+        size_t span = lane->span + next->lanes[level].span;
+        *lane = next->lanes[level];
+        lane->span = span;
+    }
+    node_free(list, next);
+}
+
+static void borrow_from_next(Skiplist *list, const Path *path) {
+    SkipNode *node = path->nodes[0];
+    SkipNode *next = node->lanes[0].next;
+    size_t count = (size_t)(next->count - node->count) / 2;
+    node_append(list, node, next, 0, count);
+    node_shift(next, count, 0);
+    node_fit(list, next, next->count);
+    for (size_t level = 0; level < next->height; level++) {
+        path->nodes[level]->lanes[level].span += count;
+        path->nodes[level]->lanes[level].fence = next->scores[0];
+        next->lanes[level].span -= count;
+    }
+}
+
+/* A path gives the links into the node after its own, so an underfull run turns to that one. */
+static void remove_from_run(Skiplist *list, Path *path, size_t index, size_t count) {
+    SkipNode *node = path->nodes[0];
+    const SkipNode *next = node->lanes[0].next;
+    node_shift(node, index + count, index);
+    change_spans(list, path, 0 - count);
+    if (next && node->count < RUN_MIN) {
+        bool fits = node->count + next->count <= MERGED_MAX || node->count == 0;
+        (fits ? absorb_next : borrow_from_next)(list, path);
+    } else if (node->count == 0 && node != list->head) {
+        seek_rank(list, list->count - 1, path);
+        absorb_next(list, path);
+    } else if (node->count < node->capacity / 2) {
+        node_fit(list, node, node->count + 1U);
+    }
+}
+
+void skiplist_remove(Skiplist *list, const Arena *arena, SkipEntry entry) {
+    Path path;
+    const SkipNode *node = seek_entry(list, arena, entry, &path);
+    remove_from_run(list, &path, index_of(node, entry), 1);
+}
+
+void skiplist_remove_ranks(Skiplist *list, size_t rank, size_t count) {
+    while (count > 0) {
+        Path path;
+        const SkipNode *node = seek_rank(list, rank, &path);
+        size_t index = rank - path.ranks[0];
+        size_t here = node->count - index < count ? node->count - index : count;
+        remove_from_run(list, &path, index, here);
+        count -= here;
+    }
+}
+
+void skiplist_rehandle(Skiplist *list, const Arena *arena, SkipEntry entry, Handle replacement) {
+    Path path;
+    SkipNode *node = seek_entry(list, arena, entry, &path);
+    node_handles(node)[index_of(node, entry)] = replacement;
+}
+
+size_t skiplist_rank(const Skiplist *list, const Arena *arena, SkipEntry entry) {
+    Path path;
+    const SkipNode *node = seek_entry(list, arena, entry, &path);
+    return path.ranks[0] + index_of(node, entry);
+}
+
+size_t skiplist_count_below_score(const Skiplist *list, double bound, bool inclusive) {
+    if (list->count == 0) {
+        return 0;
+    }
+    const SkipNode *node = list->head;
+    size_t rank = 0;
+    for (size_t level = node->height; level-- > 0;) {
+        while (is_below(node->lanes[level].fence, bound, inclusive)) {
+            rank += node->lanes[level].span;
+            node = node->lanes[level].next;
+        }
+    }
+    prefetch_run(node, false);
+    return rank + run_count_below(node, bound, inclusive);
+}
+
+size_t skiplist_count_below_key(const Skiplist *list, const Arena *arena, Slice bound,
+                                bool inclusive) {
+    if (list->count == 0) {
+        return 0;
+    }
+    const SkipNode *node = list->head;
+    size_t rank = 0;
+    for (size_t level = node->height; level-- > 0;) {
+        const SkipNode *next;
+        while ((next = node->lanes[level].next) &&
+               key_is_below(arena, node_handles(next)[0], bound, inclusive)) {
+            rank += node->lanes[level].span;
+            node = next;
+        }
+    }
+    return rank + run_search_keys(node, arena, 0, node->count, bound, inclusive);
+}
+
+void skiplist_read(const Skiplist *list, size_t rank, size_t count, SkipEntry *out) {
+    if (count == 0) {
+        return;
+    }
+    Path path;
+    const SkipNode *node = seek_rank(list, rank, &path);
+    size_t index = rank - path.ranks[0];
+    for (size_t i = 0; i < count; i++, index++) {
+        if (index == node->count) {
+            node = node->lanes[0].next;
+            index = 0;
+        }
+        out[i] = (SkipEntry){node->scores[index], node_handles(node)[index]};
+    }
+}

@@ -1,0 +1,135 @@
+/* What goes over a whole list: building, copying, freeing and checking. */
+#include "skipnode.h"
+
+#include <math.h>
+
+/* Makes an empty list that is as tall as `nodes` nodes need, and the path to its end. */
+static Skiplist begin(size_t count, size_t nodes, Path *end) {
+    Skiplist list = {.count = count, .nodes_made = nodes};
+    size_t height = 1;
+    while (height < HEIGHT_MAX && (nodes - 1) >> (height - 1) > 1) {
+        height++;
+    }
+    list.head = node_new(&list, height, count < RUN_MAX ? count : RUN_MAX);
+    for (size_t level = 0; level < height; level++) {
+        list.head->lanes[level].span = count;
+        end->nodes[level] = list.head;
+        end->ranks[level] = 0;
+    }
+    return list;
+}
+
+/* Heights follow the ruler sequence, which is the ideal that random ones approach. */
+static SkipNode *node_number(Skiplist *list, size_t number, size_t room) {
+    return number == 0 ? list->head : node_new(list, 1 + (size_t)__builtin_ctzll(number), room);
+}
+
+static void link_last(const Skiplist *list, Path *end, SkipNode *node, size_t rank) {
+    if (node != list->head) {
+        skiplist_link(end, node, rank);
+        for (size_t level = 0; level < node->height; level++) {
+            end->nodes[level] = node;
+            end->ranks[level] = rank;
+        }
+    }
+}
+
+Skiplist skiplist_build(const SkipEntry *entries, size_t count) {
+    if (count == 0) {
+        return (Skiplist){0};
+    }
+    Path end;
+    Skiplist list = begin(count, (count + RUN_MAX - 1) / RUN_MAX, &end);
+    for (size_t rank = 0; rank < count; rank += RUN_MAX) {
+        size_t size = count - rank < RUN_MAX ? count - rank : RUN_MAX;
+        SkipNode *node = node_number(&list, rank / RUN_MAX, size);
+        for (size_t i = 0; i < size; i++) {
+            node->scores[i] = entries[rank + i].score;
+            node_handles(node)[i] = entries[rank + i].handle;
+        }
+        node->count = (uint16_t)size;
+        link_last(&list, &end, node, rank);
+    }
+    return list;
+}
+
+Skiplist skiplist_copy(const Skiplist *list) {
+    if (list->count == 0) {
+        return (Skiplist){0};
+    }
+    size_t nodes = 0;
+    for (const SkipNode *from = list->head; from; from = from->lanes[0].next) {
+        nodes++;
+    }
+    Path end;
+    Skiplist copy = begin(list->count, nodes, &end);
+    size_t number = 0;
+    size_t rank = 0;
+    for (const SkipNode *from = list->head; from; from = from->lanes[0].next) {
+        SkipNode *node = node_number(&copy, number++, from->count);
+        node_append(&copy, node, from, 0, from->count);
+        link_last(&copy, &end, node, rank);
+        rank += from->count;
+    }
+    return copy;
+}
+
+void skiplist_release(Skiplist *list) {
+    for (SkipNode *node = list->head; node;) {
+        SkipNode *next = node->lanes[0].next;
+        node_free(list, node);
+        node = next;
+    }
+    *list = (Skiplist){0};
+}
+
+static bool entries_ascend(const Skiplist *list, const Arena *arena) {
+    SkipEntry last = {-INFINITY, NO_HANDLE};
+    for (const SkipNode *node = list->head; node; node = node->lanes[0].next) {
+        if (node->count > node->capacity || (node->count == 0 && list->count > 0)) {
+            return false;
+        }
+        for (size_t i = 0; i < node->count; i++) {
+            SkipEntry entry = {node->scores[i], node_handles(node)[i]};
+            bool tied = entry.score == last.score && last.handle != NO_HANDLE;
+            if (tied ? slice_compare(arena_key(arena, last.handle),
+                                     arena_key(arena, entry.handle)) >= 0
+                     : !(last.score <= entry.score)) {
+                return false;
+            }
+            last = entry;
+        }
+    }
+    return true;
+}
+
+static bool level_is_sound(const Skiplist *list, size_t level) {
+    const Lane *lane = &list->head->lanes[level];
+    size_t span = 0;
+    size_t total = 0;
+    for (const SkipNode *node = list->head; node; node = node->lanes[0].next) {
+        const SkipNode *next = node->lanes[0].next;
+        span += node->count;
+        total += node->count;
+        if (next && next->height > level) {
+            if (lane->next != next || lane->span != span || lane->fence != node->lanes[0].fence ||
+                lane->fence < node->scores[node->count - 1] || lane->fence > next->scores[0]) {
+                return false;
+            }
+            lane = &next->lanes[level];
+            span = 0;
+        }
+    }
+    return !lane->next && isnan(lane->fence) && lane->span == span && total == list->count;
+}
+
+bool skiplist_is_sound(const Skiplist *list, const Arena *arena) {
+    if (!list->head) {
+        return list->count == 0;
+    }
+    bool sound = entries_ascend(list, arena);
+    for (size_t level = 0; sound && level < list->head->height; level++) {
+        sound = level_is_sound(list, level);
+    }
+    return sound;
+}

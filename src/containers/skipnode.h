@@ -1,0 +1,52 @@
+/* A skiplist node: a tower of lanes, and a sorted run of entries in a block of its own, so that
+ * the towers stay dense in memory and a run can change size without any link changing.
+ *
+ * A lane carries a *fence*: a score that no entry before the next node is above and no entry from
+ * it on is below. A search therefore loads a node only to move onto it. Fences need no update when
+ * entries come and go. The head is an ordinary node, as tall as the list. */
+#pragma once
+
+#include "venn/containers/skiplist.h"
+
+enum { RUN_MAX = 64, HEIGHT_MAX = 32 };
+
+typedef struct {
+    SkipNode *next;
+    double fence; /* NaN where there is no next node, so that every comparison stops there */
+    size_t span;  /* entries from this node's first to the next one's first, or to the end */
+} Lane;
+
+struct SkipNode {
+    double *scores; /* `capacity` of them, followed by as many handles */
+    uint16_t count;
+    uint16_t capacity;
+    uint16_t height;
+    Lane lanes[];
+};
+
+/* At each level, the last node that is not past some place, and its first entry's rank. */
+typedef struct {
+    SkipNode *nodes[HEIGHT_MAX];
+    size_t ranks[HEIGHT_MAX];
+} Path;
+
+static inline Handle *node_handles(const SkipNode *node) {
+    return (Handle *)(void *)(node->scores + node->capacity);
+}
+
+/* Its lanes lead nowhere and span nothing. */
+SkipNode *node_new(Skiplist *list, size_t height, size_t room);
+void node_free(Skiplist *list, SkipNode *node);
+/* Gives the run the smallest block that has room for `room` entries. */
+void node_fit(Skiplist *list, SkipNode *node, size_t room);
+/* Moves the entries from `index` on so that they start at `to`, and adjusts the count. */
+void node_shift(SkipNode *node, size_t index, size_t to);
+/* Appends entries of `from`, which keeps them. */
+void node_append(Skiplist *list, SkipNode *node, const SkipNode *from, size_t index, size_t count);
+
+/* The height of the list's next node. */
+size_t skiplist_draw_height(Skiplist *list);
+/* Makes the head at least that tall, which may move it. */
+void skiplist_raise(Skiplist *list, size_t height);
+/* Links a node, whose first entry has the given rank, after the place that `path` leads to. */
+void skiplist_link(const Path *path, SkipNode *node, size_t rank);

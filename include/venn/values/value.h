@@ -17,6 +17,12 @@ typedef struct __attribute__((packed, aligned(4))) {
     uint8_t layout;
 } Value;
 
+/* A copy of the handle, or no value for NULL. */
+static inline Value value_handle(const Value *value) {
+    Value none = {0};
+    return value ? *value : none;
+}
+
 /* When a collection leaves its compact encoding. */
 typedef struct {
     size_t set_intset_entries;

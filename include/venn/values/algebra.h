@@ -1,0 +1,37 @@
+/* Intersection, union and difference, as pure functions of their sources. A source is a set, a
+ * sorted set, or TYPE_NONE for a missing key. The functions may reorder the array of sources.
+ * A result is in the encoding that Redis would give it, and may be empty. */
+#pragma once
+
+#include "venn/values/set.h"
+#include "venn/values/zset.h"
+
+typedef enum { INTERSECTION, UNION, DIFFERENCE } Operation;
+typedef enum { AGGREGATE_SUM, AGGREGATE_MIN, AGGREGATE_MAX, AGGREGATE_COUNT } Aggregate;
+
+typedef struct {
+    Value value;
+    uint32_t place; /* among the command's keys; breaks ties when sources are sorted by size */
+    double weight;
+} Source;
+
+typedef struct {
+    Operation operation;
+    Aggregate aggregate;
+    Source *sources;
+    size_t count; /* at least 1 */
+} Algebra;
+
+/* The estimated number of members that the operation goes through. */
+size_t algebra_cost(const Algebra *algebra);
+
+/* The size of the intersection, or `limit` as soon as that is reached. */
+size_t algebra_count(Algebra *algebra, size_t limit);
+
+/* These four fail, with TYPE_NONE or false, only if the result passes the size limit of one value.
+ * The set forms take no sorted set as a source. */
+Set algebra_to_set(Algebra *algebra, const ValueLimits *limits);
+bool algebra_emit_set(Algebra *algebra, const ValueLimits *limits, MemberSink *sink);
+Zset algebra_to_zset(Algebra *algebra, const ValueLimits *limits);
+/* In ascending order. */
+bool algebra_emit_zset(Algebra *algebra, MemberSink *sink);

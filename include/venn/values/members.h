@@ -1,0 +1,39 @@
+/* What sets and sorted sets have in common: members, read in batches so that their waits for
+ * memory overlap. A plain set's members all score 1. A value of TYPE_NONE has no members. */
+#pragma once
+
+#include "venn/base/number.h"
+#include "venn/base/random.h"
+#include "venn/values/value.h"
+
+enum { MEMBER_BATCH = 64 };
+
+/* The members point into their value or into `digits`. */
+typedef struct {
+    size_t count;
+    Slice members[MEMBER_BATCH];
+    double scores[MEMBER_BATCH];
+    char digits[MEMBER_BATCH][NUMBER_INTEGER_MAX];
+} MemberBatch;
+
+typedef struct MemberSink MemberSink;
+
+/* Embedded in whatever takes members. A batch is valid during the call only. */
+struct MemberSink {
+    void (*take)(MemberSink *sink, const MemberBatch *batch);
+};
+
+/* Every member: in a compact encoding's order, and otherwise in the fastest. */
+void members_emit(const Value *value, MemberSink *sink);
+
+/* `count` independent uniform draws from a value that has members. */
+void members_draw(const Value *value, size_t count, Random *random, MemberSink *sink);
+/* A uniformly chosen subset of `count` members, which is at most all. */
+void members_draw_distinct(const Value *value, size_t count, Random *random, MemberSink *sink);
+
+/* About `count` members from `cursor` on, or all of a compact encoding. Returns the next cursor:
+ * below 2^53, and 0 at the end. A member that is there throughout is given at least once. */
+uint64_t members_scan(const Value *value, uint64_t cursor, size_t count, MemberSink *sink);
+
+/* Sets each score to that of the member, or to NaN if it is absent. At most MEMBER_BATCH. */
+void members_look_up(const Value *value, const Slice *members, size_t count, double *scores);

@@ -1,0 +1,65 @@
+/* Sorted sets: a listpack while small, then a skiplist plus a hash table. Ranks count from the
+ * lowest score. No score is NaN. */
+#pragma once
+
+#include "venn/values/members.h"
+
+typedef Value Zset;
+
+/* The ranks from `start` up to, but without, `end`, which is no lower. */
+typedef struct {
+    size_t start;
+    size_t end;
+} RankSpan;
+
+static inline size_t rank_span_length(RankSpan span) {
+    return span.end - span.start;
+}
+
+typedef enum { ASCENDING, DESCENDING } Direction;
+
+typedef struct {
+    double score;
+    bool exclusive;
+} ScoreBound;
+
+typedef struct {
+    Slice member;
+    bool exclusive;
+    int infinity; /* -1 is below every member, 1 is above, and 0 is at `member` */
+} LexBound;
+
+/* ZADD's conditions. */
+typedef struct {
+    bool only_new;
+    bool only_existing;
+    bool only_greater;
+    bool only_less;
+    bool increment;
+} ZsetRule;
+
+typedef enum { ZSET_ADDED, ZSET_CHANGED, ZSET_SAME, ZSET_REFUSED, ZSET_NOT_A_NUMBER } ZsetOutcome;
+
+/* An empty one, in the encoding that suits `expected` members like `first`. */
+Zset zset_new(Slice first, size_t expected, const ValueLimits *limits);
+/* Leaves the compact encoding now if `expected` members alone would outgrow it. */
+void zset_expect(Zset *zset, size_t expected, const ValueLimits *limits);
+
+/* With `increment`, `*score` becomes the sum. */
+ZsetOutcome zset_update(Zset *zset, Slice member, double *score, ZsetRule rule,
+                        const ValueLimits *limits);
+bool zset_remove(Zset *zset, Slice member);
+void zset_remove_span(Zset *zset, RankSpan span);
+
+bool zset_score(const Zset *zset, Slice member, double *score);
+bool zset_rank(const Zset *zset, Slice member, size_t *rank, double *score);
+
+/* A score as ZSCAN prints it, which in Redis depends on the encoding. Returns the length. */
+size_t zset_format_scanned(const Zset *zset, double score, char out[NUMBER_DOUBLE_MAX]);
+
+/* O(log n). Lexical bounds have meaning only if all scores are equal. */
+RankSpan zset_ranks_by_score(const Zset *zset, ScoreBound min, ScoreBound max);
+RankSpan zset_ranks_by_lex(const Zset *zset, LexBound min, LexBound max);
+
+void zset_emit(const Zset *zset, RankSpan span, Direction direction, MemberSink *sink);
+Zset zset_copy_span(const Zset *zset, RankSpan span, const ValueLimits *limits);

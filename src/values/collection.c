@@ -1,0 +1,160 @@
+/* Sets and sorted sets as values: every operation goes to the layout. */
+#include "layout.h"
+#include "value_ops.h"
+
+#include <math.h>
+
+static const Layout *layout_of(const Value *value) {
+    static const Layout *const layouts[LAYOUT_COUNT] = {
+        [LAYOUT_INTSET] = &intset_layout,     [LAYOUT_INTRUNS] = &intruns_layout,
+        [LAYOUT_LISTPACK] = &listpack_layout, [LAYOUT_DICT] = &dict_layout,
+        [LAYOUT_SKIPLIST] = &skiplist_layout,
+    };
+    return layouts[value->layout];
+}
+
+static const char *encoding_name(const Value *value) {
+    return layout_of(value)->encoding;
+}
+
+static const char *layout_name(const Value *value) {
+    return layout_of(value)->name;
+}
+
+static Value copy(const Value *value) {
+    Value result = *value;
+    result.pointer = layout_of(value)->copy(value->pointer);
+    return result;
+}
+
+static void release(Value *value) {
+    layout_of(value)->free(value->pointer);
+}
+
+static size_t count_members(const Value *value) {
+    return layout_of(value)->count(value->pointer);
+}
+
+static size_t memory(const Value *value) {
+    return layout_of(value)->memory(value->pointer);
+}
+
+static bool has_room(const Value *value, size_t members) {
+    if (value->layout == LAYOUT_DICT || value->layout == LAYOUT_SKIPLIST) {
+        return arena_has_room(&((const Dict *)value->pointer)->arena, members);
+    }
+    Arena empty = arena_make(0);
+    return arena_has_room(&empty, members);
+}
+
+static void prefetch(ValueLookup *lookup, int stage) {
+    layout_of(&lookup->value)->prefetch(lookup, stage);
+}
+
+static bool is_sound(const Value *value) {
+    return layout_of(value)->is_sound(value->pointer);
+}
+
+const ValueOps set_ops = {"set",         encoding_name, layout_name, copy,     release,
+                          count_members, memory,        has_room,    prefetch, is_sound};
+const ValueOps zset_ops = {"zset",        encoding_name, layout_name, copy,     release,
+                           count_members, memory,        has_room,    prefetch, is_sound};
+
+bool members_walk(const Value *value, Walk *walk, MemberBatch *batch) {
+    batch->count = 0;
+    if (value->type != TYPE_NONE) {
+        layout_of(value)->walk(value, walk, batch);
+    }
+    return batch->count > 0;
+}
+
+void members_emit(const Value *value, MemberSink *sink) {
+    MemberBatch batch;
+    for (Walk walk = {0}; members_walk(value, &walk, &batch);) {
+        sink->take(sink, &batch);
+    }
+}
+
+void members_draw(const Value *value, size_t count, Random *random, MemberSink *sink) {
+    MemberBatch batch;
+    for (; count > 0; count -= batch.count) {
+        batch.count = count < MEMBER_BATCH ? count : MEMBER_BATCH;
+        layout_of(value)->draw(value, random, &batch);
+        sink->take(sink, &batch);
+    }
+}
+
+/* Each member is chosen with the chance of places left over members left. */
+void members_partition(const Value *value, size_t count, Random *random, MemberSink *chosen,
+                       MemberSink *others) {
+    size_t left = value_count(value);
+    MemberBatch batch;
+    MemberBatch parts[2];
+    for (Walk walk = {0}; (count > 0 || others) && members_walk(value, &walk, &batch);) {
+        parts[0].count = 0;
+        parts[1].count = 0;
+        for (size_t i = 0; i < batch.count; i++) {
+            bool is_chosen = random_below(random, left--) < count;
+            batch_add(&parts[is_chosen], batch.members[i], batch.scores[i]);
+            count -= is_chosen;
+        }
+        chosen->take(chosen, &parts[1]);
+        if (others) {
+            others->take(others, &parts[0]);
+        }
+    }
+}
+
+/* Passes on the members that it has not seen before. */
+typedef struct {
+    MemberSink sink;
+    Dict seen;
+    MemberSink *next;
+} Sieve;
+
+static void sift(MemberSink *sink, const MemberBatch *batch) {
+    Sieve *sieve = (Sieve *)sink;
+    Handle handles[MEMBER_BATCH];
+    bool added[MEMBER_BATCH];
+    dict_put_batch(&sieve->seen, batch->members, batch->count, handles, added);
+    MemberBatch fresh;
+    fresh.count = 0;
+    for (size_t i = 0; i < batch->count; i++) {
+        if (added[i]) {
+            batch_add(&fresh, batch->members[i], batch->scores[i]);
+        }
+    }
+    sieve->next->take(sieve->next, &fresh);
+}
+
+void members_draw_distinct(const Value *value, size_t count, Random *random, MemberSink *sink) {
+    enum { WALKED_PER_DRAW = 10 }; /* a draw and its bookkeeping cost as much as walking these */
+    if (count >= value_count(value) / WALKED_PER_DRAW || value->layout == LAYOUT_LISTPACK) {
+        members_partition(value, count, random, sink, NULL);
+        return;
+    }
+    Sieve sieve = {{sift}, dict_make(0), sink};
+    hashtable_reserve(&sieve.seen.table, count);
+    while (dict_count(&sieve.seen) < count) {
+        members_draw(value, count - dict_count(&sieve.seen), random, &sieve.sink);
+    }
+    dict_release(&sieve.seen);
+}
+
+uint64_t members_scan(const Value *value, uint64_t cursor, size_t count, MemberSink *sink) {
+    if (layout_of(value)->scan) {
+        return layout_of(value)->scan(value, cursor, count, sink);
+    }
+    members_emit(value, sink);
+    return 0;
+}
+
+void members_look_up(const Value *value, const Slice *members, size_t count, double *scores) {
+    if (value->type != TYPE_NONE) {
+        layout_of(value)->look_up(value, members, count, scores);
+        return;
+    }
+    for (size_t i = 0; i < count; i++) {
+        scores[i] = NAN;
+    }
+}

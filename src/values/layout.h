@@ -1,0 +1,92 @@
+/* The layouts of sets and sorted sets. Each supplies one table of operations, so the code above
+ * them rarely asks which it has. */
+#pragma once
+
+#include "venn/containers/dict.h"
+#include "venn/containers/intruns.h"
+#include "venn/containers/intset.h"
+#include "venn/containers/listpack.h"
+#include "venn/containers/skiplist.h"
+#include "venn/values/members.h"
+
+_Static_assert((int)MEMBER_BATCH <= (int)DICT_BATCH, "a batch of members is looked up in one call");
+
+typedef enum {
+    LAYOUT_INTSET,
+    LAYOUT_INTRUNS,
+    LAYOUT_LISTPACK, /* with scores in a sorted set */
+    LAYOUT_DICT,
+    LAYOUT_SKIPLIST,
+    LAYOUT_COUNT,
+} LayoutId;
+
+/* What LAYOUT_SKIPLIST points at. The dict comes first, so the value can be read as a LAYOUT_DICT
+ * whose payload is the score. */
+typedef struct {
+    Dict dict;
+    Skiplist order;
+} RankedDict;
+
+/* How far a walk has come. It starts as all zeros. */
+typedef struct {
+    uint64_t position;
+    bool ended;
+} Walk;
+
+typedef struct {
+    const char *name;
+    const char *encoding;
+    void *(*copy)(const void *container);
+    void (*free)(void *container);
+    size_t (*count)(const void *container);
+    size_t (*memory)(const void *container);
+    bool (*is_sound)(const void *container);
+    void (*prefetch)(ValueLookup *lookup, int stage);
+    /* Fills the batch with the next members; with none at the end. */
+    void (*walk)(const Value *value, Walk *walk, MemberBatch *batch);
+    /* Fills `batch->count` places with independent draws. */
+    void (*draw)(const Value *value, Random *random, MemberBatch *batch);
+    void (*look_up)(const Value *value, const Slice *members, size_t count, double *scores);
+    /* NULL in a compact layout. */
+    uint64_t (*scan)(const Value *value, uint64_t cursor, size_t count, MemberSink *sink);
+} Layout;
+
+extern const Layout intset_layout;
+extern const Layout intruns_layout;
+extern const Layout listpack_layout;
+extern const Layout dict_layout;
+extern const Layout skiplist_layout;
+
+/* Scan cursors of LAYOUT_DICT have this bit and those of LAYOUT_INTRUNS lack it. A scan whose set
+ * has changed from one to the other notices, and starts again. */
+#define DICT_CURSOR_MARK (UINT64_C(1) << 52)
+
+/* Returns whether it found any member. */
+bool members_walk(const Value *value, Walk *walk, MemberBatch *batch);
+
+/* Walks a value that has members, and splits each batch at random between the two sinks, so that
+ * `chosen` gets a uniform subset of `count`. `others` may be NULL. */
+void members_partition(const Value *value, size_t count, Random *random, MemberSink *chosen,
+                       MemberSink *others);
+
+static inline void batch_add(MemberBatch *batch, Slice member, double score) {
+    batch->members[batch->count] = member;
+    batch->scores[batch->count++] = score;
+}
+
+static inline void batch_add_integer(MemberBatch *batch, int64_t member) {
+    char *digits = batch->digits[batch->count];
+    batch_add(batch, (Slice){digits, number_format_integer(member, digits)}, 1);
+}
+
+static inline double dict_score(const Dict *dict, Handle handle) {
+    double score = 1;
+    if (dict->arena.payload_size > 0) {
+        memcpy(&score, dict_payload(dict, handle), sizeof score);
+    }
+    return score;
+}
+
+static inline void dict_set_score(Dict *dict, Handle handle, double score) {
+    memcpy(dict_payload(dict, handle), &score, sizeof score);
+}

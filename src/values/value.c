@@ -1,0 +1,68 @@
+#include "value_ops.h"
+
+static const ValueOps *const ops_by_type[TYPE_COUNT] = {
+    [TYPE_STRING] = &string_ops,
+    [TYPE_SET] = &set_ops,
+    [TYPE_ZSET] = &zset_ops,
+};
+
+static bool is_absent(const Value *value) {
+    return !value || value->type == TYPE_NONE;
+}
+
+const char *value_type_name(ValueType type) {
+    return type == TYPE_NONE ? "none" : ops_by_type[type]->name;
+}
+
+const char *value_encoding_name(const Value *value) {
+    return ops_by_type[value->type]->encoding_name(value);
+}
+
+const char *value_layout_name(const Value *value) {
+    return ops_by_type[value->type]->layout_name(value);
+}
+
+Value value_copy(const Value *value) {
+    return ops_by_type[value->type]->copy(value);
+}
+
+void value_free(Value *value) {
+    if (!is_absent(value)) {
+        ops_by_type[value->type]->free(value);
+        *value = (Value){0};
+    }
+}
+
+size_t value_count(const Value *value) {
+    return is_absent(value) ? 0 : ops_by_type[value->type]->count(value);
+}
+
+size_t value_memory(const Value *value) {
+    return is_absent(value) ? 0 : ops_by_type[value->type]->memory(value);
+}
+
+size_t value_cost(const Value *value, size_t members) {
+    enum { BYTES_PER_UNIT = 128 }; /* copying this much takes about as long as handling a member */
+    size_t count = value_count(value);
+    if (count == 0) {
+        return 0;
+    }
+    size_t memory = value_memory(value);
+    size_t each = memory > count * BYTES_PER_UNIT ? memory / count / BYTES_PER_UNIT : 1;
+    size_t cost;
+    return __builtin_mul_overflow(members, each, &cost) ? SIZE_MAX : cost;
+}
+
+bool value_has_room(const Value *value, size_t members) {
+    return is_absent(value) || ops_by_type[value->type]->has_room(value, members);
+}
+
+void value_prefetch(ValueLookup *lookup, int stage) {
+    if (!is_absent(&lookup->value)) {
+        ops_by_type[lookup->value.type]->prefetch(lookup, stage);
+    }
+}
+
+bool value_is_sound(const Value *value) {
+    return ops_by_type[value->type]->is_sound(value);
+}

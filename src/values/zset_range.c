@@ -1,0 +1,93 @@
+/* Every kind of range becomes a span of ranks, and spans are what is read and copied. */
+#include "zset_builder.h"
+
+static size_t count_below_score(const Zset *zset, double bound, bool inclusive) {
+    if (zset->layout == LAYOUT_SKIPLIST) {
+        const RankedDict *ranked = zset->pointer;
+        return skiplist_count_below_score(&ranked->order, bound, inclusive);
+    }
+    size_t count = 0;
+    for (size_t position = 0; position < listpack_end(zset->pointer); count++) {
+        ListpackEntry entry = listpack_at(zset->pointer, position);
+        if (inclusive ? entry.score > bound : entry.score >= bound) {
+            break;
+        }
+        position = entry.next;
+    }
+    return count;
+}
+
+static size_t count_below_member(const Zset *zset, LexBound bound, bool inclusive) {
+    if (bound.infinity != 0) {
+        return bound.infinity < 0 ? 0 : value_count(zset);
+    }
+    if (zset->layout == LAYOUT_SKIPLIST) {
+        const RankedDict *ranked = zset->pointer;
+        return skiplist_count_below_key(&ranked->order, &ranked->dict.arena, bound.member,
+                                        inclusive);
+    }
+    size_t count = 0;
+    for (size_t position = 0; position < listpack_end(zset->pointer); count++) {
+        ListpackEntry entry = listpack_at(zset->pointer, position);
+        if (slice_compare(entry.member, bound.member) >= (int)inclusive) {
+            break;
+        }
+        position = entry.next;
+    }
+    return count;
+}
+
+static RankSpan span_between(size_t start, size_t end) {
+    return (RankSpan){start, end > start ? end : start};
+}
+
+RankSpan zset_ranks_by_score(const Zset *zset, ScoreBound min, ScoreBound max) {
+    return span_between(count_below_score(zset, min.score, min.exclusive),
+                        count_below_score(zset, max.score, !max.exclusive));
+}
+
+RankSpan zset_ranks_by_lex(const Zset *zset, LexBound min, LexBound max) {
+    return span_between(count_below_member(zset, min, min.exclusive),
+                        count_below_member(zset, max, !max.exclusive));
+}
+
+static void emit_packed(const Listpack *list, size_t rank, size_t count, Direction direction,
+                        MemberSink *sink) {
+    MemberBatch batch;
+    batch.count = count;
+    size_t position = listpack_skip(list, 0, rank);
+    for (size_t i = 0; i < count; i++) {
+        ListpackEntry entry = listpack_at(list, position);
+        size_t place = direction == ASCENDING ? i : count - 1 - i;
+        batch.members[place] = entry.member;
+        batch.scores[place] = entry.score;
+        position = entry.next;
+    }
+    sink->take(sink, &batch);
+}
+
+void zset_emit(const Zset *zset, RankSpan span, Direction direction, MemberSink *sink) {
+    for (size_t left = rank_span_length(span), step; left > 0; left -= step) {
+        step = left < MEMBER_BATCH ? left : MEMBER_BATCH;
+        size_t rank = direction == ASCENDING ? span.end - left : span.start + left - step;
+        if (zset->layout == LAYOUT_LISTPACK) {
+            emit_packed(zset->pointer, rank, step, direction, sink);
+        } else {
+            const RankedDict *ranked = zset->pointer;
+            SkipEntry entries[MEMBER_BATCH];
+            skiplist_read(&ranked->order, rank, step, entries);
+            entries_emit(&ranked->dict, entries, step, direction, sink);
+        }
+    }
+}
+
+Zset zset_copy_span(const Zset *zset, RankSpan span, const ValueLimits *limits) {
+    size_t count = rank_span_length(span);
+    if (count > limits->zset_listpack_entries && count == value_count(zset) &&
+        zset->layout == LAYOUT_SKIPLIST) {
+        return value_copy(zset);
+    }
+    ZsetBuilder builder = zset_builder_make();
+    zset_emit(zset, span, ASCENDING, &builder.sink);
+    return zset_builder_finish(&builder, limits);
+}

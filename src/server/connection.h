@@ -17,7 +17,9 @@ typedef struct {
     Buffer input; /* received, from `input_start` on not yet run */
     size_t input_start;
     RequestProgress progress;
-    size_t writing; /* bytes that `write` is sending */
+    size_t writing;     /* bytes that `write` is sending */
+    uint64_t last_turn; /* in which it ran a request */
+    int64_t share_ends_us;
     int open_handles;
     bool runnable; /* the input may hold a whole request */
     bool reading;

@@ -16,10 +16,10 @@ typedef enum {
 
 typedef enum { REPLIES_ON, REPLIES_OFF, REPLIES_SKIP_NEXT } ReplyMode;
 
-/* A command that is kept for later, with its own copy of the arguments. */
+/* A request and its command. One from held_command_make has its own copy of the arguments. */
 typedef struct {
     struct CommandEntry *command;
-    Slice *argv;
+    const Slice *argv;
     size_t argc;
 } HeldCommand;
 
@@ -29,6 +29,7 @@ typedef struct {
     HeldCommand *commands;
     size_t count;
     size_t capacity;
+    size_t bytes; /* that the commands take */
 } Transaction;
 
 /* The keys that one client has signed up for on one Waitlists. */

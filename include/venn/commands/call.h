@@ -25,10 +25,14 @@ void call_refuse_subcommand(Call *call);
 /* The reply of a HELP subcommand, made from the rows of its siblings. */
 void call_reply_help(Call *call);
 
+/* Looks a key up for a hit or a miss, without marking it as used. NULL when absent. */
+Entry *call_inspect(Call *call, Slice key);
 /* Looks a key up and marks it as used. In a command without CMD_WRITE, or with `call_read`, it
  * counts as a hit or a miss. NULL when absent. */
 Entry *call_find(Call *call, Slice key);
-/* The same for one type. False, after the WRONGTYPE reply, when the key holds another. */
+/* The same for a key that a writing command only reads. */
+Entry *call_find_to_read(Call *call, Slice key);
+/* As call_find, for one type. False, after the WRONGTYPE reply, when the key holds another. */
 bool call_find_typed(Call *call, Slice key, ValueType type, Entry **entry);
 /* `*value` is NULL when the key is absent. */
 bool call_read(Call *call, Slice key, ValueType type, const Value **value);

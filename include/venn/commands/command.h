@@ -78,7 +78,8 @@ typedef struct {
     const char *summary;
     const char *since; /* the Redis version that introduced it */
     const char *tips;  /* COMMAND INFO's, separated by spaces */
-    int member_index;  /* an argument that is looked up in the first key; a hint for prefetching */
+    /* For prefetching: an argument that is looked up in the first key; -1 is the last. */
+    int member_index;
     /* For a command that can name another database for its last key: that argument, or NULL. */
     const Slice *(*other_db)(const Slice *argv, size_t argc);
 } Command;

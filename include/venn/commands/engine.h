@@ -32,8 +32,8 @@ typedef struct {
     size_t running_count;
     Link parked; /* clients, in order of arrival */
     size_t parked_count;
-    size_t joiners; /* parked clients that wait for all jobs */
-    bool retry_due;
+    size_t joiners;         /* parked clients that wait for all jobs */
+    int64_t first_deadline; /* among the keys of running jobs */
 } Jobs;
 
 typedef struct {
@@ -65,8 +65,8 @@ void engine_release(Engine *engine);
 void engine_reset_stats(Engine *engine);
 
 void engine_add_client(Engine *engine, Client *client);
-/* Releases the client in any state. A job that it started still commits. Never called from
- * within a command. */
+/* Ends whatever the client waits for or watches, and leaves it CLIENT_CLOSING, for client_release.
+ * A job that it started still commits. Safe within another client's command. */
 void engine_drop_client(Engine *engine, Client *client);
 /* Back to the state of a new connection, but for its id and library texts. */
 void engine_reset_client(Engine *engine, Client *client);

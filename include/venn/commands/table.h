@@ -18,6 +18,7 @@ struct CommandEntry {
     void *context; /* what the family was registered with */
     CommandEntry *subcommands;
     CommandEntry *next; /* among its parent's subcommands, or else among the top-level commands */
+    size_t name_words;  /* 2 for a subcommand */
     CommandStats stats;
 };
 

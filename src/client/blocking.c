@@ -1,0 +1,65 @@
+#include "venn/client/blocking.h"
+
+static void flag(Blocking *blocking, Waitlist *list) {
+    if (list && list_is_empty(&list->flag_link)) {
+        list_append(&blocking->changed, &list->flag_link);
+    }
+}
+
+static void key_changed(KeyObserver *observer, Db *db, Slice key) {
+    Blocking *blocking = (Blocking *)observer;
+    flag(blocking, waitlists_find(&blocking->lists, db, key));
+}
+
+static void db_replaced(KeyObserver *observer, Db *db, Db *successor) {
+    Blocking *blocking = (Blocking *)observer;
+    const Link *lists = &blocking->lists.lists;
+    for (Link *link = lists->next; successor && link != lists; link = link->next) {
+        Waitlist *list = CONTAINER_OF(link, Waitlist, link);
+        if (list->db == db) {
+            flag(blocking, list);
+        }
+    }
+}
+
+void blocking_init(Blocking *blocking, Keyspace *keyspace) {
+    blocking->observer = (KeyObserver){.key_changed = key_changed, .db_replaced = db_replaced};
+    waitlists_init(&blocking->lists, keyspace_db_count(keyspace));
+    list_init(&blocking->changed);
+    keyspace_observe(keyspace, &blocking->observer);
+}
+
+void blocking_begin(Blocking *blocking, Client *client, const Slice *keys, size_t count,
+                    ValueType type) {
+    client->awaited_type = type;
+    for (size_t i = 0; i < count; i++) {
+        waitlists_join(&blocking->lists, &client->awaited, client, client->db, keys[i]);
+    }
+}
+
+void blocking_end(Blocking *blocking, Client *client) {
+    waitlists_leave_all(&blocking->lists, &client->awaited);
+}
+
+static Client *first_to_serve(const Waitlist *list, int64_t now) {
+    const Entry *entry = db_find(list->db, list->key, now);
+    for (Link *link = list->waiters.next; entry && link != &list->waiters; link = link->next) {
+        Client *client = CONTAINER_OF(link, Waiter, in_list)->client;
+        if (client->awaited_type == entry->value.type) {
+            return client;
+        }
+    }
+    return NULL;
+}
+
+Client *blocking_next(Blocking *blocking, int64_t now) {
+    while (!list_is_empty(&blocking->changed)) {
+        Waitlist *list = CONTAINER_OF(blocking->changed.next, Waitlist, flag_link);
+        Client *client = first_to_serve(list, now);
+        if (client) {
+            return client;
+        }
+        list_remove(&list->flag_link);
+    }
+    return NULL;
+}

@@ -1,0 +1,48 @@
+#include "venn/client/client.h"
+
+#include "venn/base/mem.h"
+
+void client_init(Client *client, uint64_t id, Db *db) {
+    *client = (Client){.id = id, .db = db, .reply = reply_make(2)};
+    list_init(&client->watched.waiters);
+    list_init(&client->awaited.waiters);
+    list_init(&client->parked_link);
+}
+
+void client_release(Client *client) {
+    reply_release(&client->reply);
+    transaction_discard(&client->transaction);
+    held_command_release(&client->held);
+    mem_free(client->name);
+    mem_free(client->library_name);
+    mem_free(client->library_version);
+}
+
+void client_set_text(char **field, Slice text) {
+    mem_free(*field);
+    *field = text.length > 0 ? memcpy(mem_zalloc(text.length + 1), text.data, text.length) : NULL;
+}
+
+HeldCommand held_command_make(struct CommandEntry *command, const Slice *argv, size_t argc) {
+    return (HeldCommand){command, slices_clone(argv, argc), argc};
+}
+
+void held_command_release(HeldCommand *held) {
+    mem_free((void *)held->argv);
+    *held = (HeldCommand){0};
+}
+
+void transaction_queue(Transaction *transaction, HeldCommand command) {
+    transaction->commands = mem_reserve(transaction->commands, &transaction->capacity,
+                                        transaction->count + 1, sizeof command);
+    transaction->commands[transaction->count++] = command;
+    transaction->bytes += sizeof command + mem_size(command.argv);
+}
+
+void transaction_discard(Transaction *transaction) {
+    for (size_t i = 0; i < transaction->count; i++) {
+        held_command_release(&transaction->commands[i]);
+    }
+    mem_free(transaction->commands);
+    *transaction = (Transaction){0};
+}

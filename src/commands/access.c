@@ -1,0 +1,70 @@
+#include "access.h"
+
+#include "venn/base/number.h"
+
+/* NULL unless the request names a database that exists. */
+static Db *other_db_of(const Call *call, const HeldCommand *request) {
+    const Command *row = request->command->row;
+    const Slice *argument = row->other_db ? row->other_db(request->argv, request->argc) : NULL;
+    int64_t index;
+    if (!argument || !number_parse_integer(*argument, &index) ||
+        (uint64_t)index >= keyspace_db_count(call->engine->keyspace)) {
+        return NULL;
+    }
+    return keyspace_db(call->engine->keyspace, (size_t)index);
+}
+
+static bool any_of(const Call *call, const HeldCommand *request, AccessVisitor *visit,
+                   void *context) {
+    Access access = {.db = NULL};
+    for (size_t i = 0; i < COMMAND_KEY_SPECS; i++) {
+        const KeySpec *spec = &request->command->row->keys[i];
+        KeyRange range = key_spec_locate(spec, request->argv, request->argc);
+        for (size_t k = 0; k < range.count; k++) {
+            Slice key = request->argv[range.first + k * range.step];
+            access = (Access){call->db, key, !(spec->flags & KEY_RO)};
+            if (visit(context, access)) {
+                return true;
+            }
+        }
+    }
+    access.db = access.db ? other_db_of(call, request) : NULL;
+    return access.db && visit(context, access);
+}
+
+static bool any_of_transaction(const Call *call, AccessVisitor *visit, void *context) {
+    const Transaction *transaction = &call->client->transaction;
+    for (size_t i = 0; i < transaction->count; i++) {
+        if (any_of(call, &transaction->commands[i], visit, context)) {
+            return true;
+        }
+    }
+    const Link *waiters = &call->client->watched.waiters;
+    for (Link *link = waiters->next; link != waiters; link = link->next) {
+        const Waitlist *list = CONTAINER_OF(link, Waiter, in_client)->list;
+        if (visit(context, (Access){list->db, list->key, false})) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool access_any(const Call *call, AccessVisitor *visit, void *context) {
+    if (call->command->row->flags & CMD_RUNS_QUEUE) {
+        return any_of_transaction(call, visit, context);
+    }
+    HeldCommand request = {call->command, call->args.argv, call->args.argc};
+    return any_of(call, &request, visit, context);
+}
+
+unsigned access_flags(const Call *call) {
+    unsigned flags = call->command->row->flags;
+    if (flags & CMD_RUNS_QUEUE) {
+        const Transaction *transaction = &call->client->transaction;
+        for (size_t i = 0; i < transaction->count; i++) {
+            flags |= transaction->commands[i].command->row->flags;
+        }
+        flags |= flags & CMD_SWITCHES_DB ? CMD_JOINS : 0;
+    }
+    return flags;
+}

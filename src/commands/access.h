@@ -1,0 +1,20 @@
+/* Which keys a command reads and writes, from its row alone. */
+#pragma once
+
+#include "venn/commands/call.h"
+
+typedef struct {
+    Db *db;
+    Slice key;
+    bool writes;
+} Access;
+
+/* Returns true to stop. */
+typedef bool AccessVisitor(void *context, Access access);
+
+/* For EXEC, these take in the queued commands and the watched keys. */
+
+/* Returns whether the visitor stopped it. A key may come more than once. */
+bool access_any(const Call *call, AccessVisitor *visit, void *context);
+/* The row's flags, with CMD_JOINS where the keys cannot be told beforehand. */
+unsigned access_flags(const Call *call);

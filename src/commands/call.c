@@ -1,0 +1,136 @@
+#include "dispatch.h"
+
+#include <ctype.h>
+
+bool call_refuse_bad_args(Call *call) {
+    if (call->args.error) {
+        reply_error(call->reply, call->args.error);
+    }
+    return call->args.error != NULL;
+}
+
+void call_refuse_arity(Call *call) {
+    reply_errorf(call->reply, "ERR wrong number of arguments for '%s' command",
+                 call->command->row->name);
+}
+
+/* "client|id" becomes "CLIENT", or with `whole`, "CLIENT ID". */
+static void append_title(Buffer *text, const char *name, bool whole) {
+    for (; *name && (whole || *name != '|'); name++) {
+        buffer_printf(text, "%c", *name == '|' ? ' ' : toupper((unsigned char)*name));
+    }
+}
+
+void call_refuse_subcommand(Call *call) {
+    enum { QUOTED_MAX = 128 };
+    Slice name = call->args.argv[1];
+    Buffer title = {0};
+    append_title(&title, call->command->row->name, false);
+    const char *problem = call->command->subcommands
+                              ? "unknown subcommand"
+                              : "unknown subcommand or wrong number of arguments for";
+    reply_errorf(call->reply, "ERR %s '%.*s'. Try %s HELP.", problem,
+                 name.length < QUOTED_MAX ? (int)name.length : QUOTED_MAX, name.data, title.data);
+    buffer_release(&title);
+}
+
+void call_reply_help(Call *call) {
+    const CommandEntry *parent = command_table_find(call->engine->commands, call->args.argv[0]);
+    size_t count = 0;
+    for (const CommandEntry *entry = parent->subcommands; entry; entry = entry->next) {
+        count++;
+    }
+    reply_array(call->reply, 1 + 2 * count);
+    Buffer line = {0};
+    append_title(&line, parent->row->name, false);
+    buffer_printf(&line, " <subcommand> [<arg> [value] [opt] ...]. Subcommands are:");
+    reply_status(call->reply, line.data);
+    size_t prefix = strlen(parent->row->name) + 1;
+    for (const CommandEntry *entry = parent->subcommands; entry; entry = entry->next) {
+        const char *syntax = entry->row->syntax ? entry->row->syntax : "";
+        line.length = 0;
+        append_title(&line, entry->row->name + prefix, true);
+        buffer_printf(&line, "%s%s", *syntax ? " " : "", syntax);
+        reply_status(call->reply, line.data);
+        line.length = 0;
+        buffer_printf(&line, "    %s", entry->row->summary);
+        reply_status(call->reply, line.data);
+    }
+    buffer_release(&line);
+}
+
+static Entry *look_up(Call *call, Slice key, bool counted, bool touches) {
+    Entry *entry = db_find(call->db, key, call->now);
+    if (counted) {
+        *(entry ? &call->engine->stats.hits : &call->engine->stats.misses) += 1;
+    }
+    if (entry && touches) {
+        entry->touched = (uint32_t)(call->now / 1000);
+    }
+    return entry;
+}
+
+Entry *call_inspect(Call *call, Slice key) {
+    return look_up(call, key, true, false);
+}
+
+Entry *call_find(Call *call, Slice key) {
+    return look_up(call, key, !(call->command->row->flags & CMD_WRITE), true);
+}
+
+Entry *call_find_to_read(Call *call, Slice key) {
+    return look_up(call, key, true, true);
+}
+
+static bool check_type(Call *call, const Entry *entry, ValueType type) {
+    if (entry && entry->value.type != type) {
+        reply_error(call->reply, ERROR_WRONG_TYPE);
+        return false;
+    }
+    return true;
+}
+
+bool call_find_typed(Call *call, Slice key, ValueType type, Entry **entry) {
+    *entry = call_find(call, key);
+    return check_type(call, *entry, type);
+}
+
+bool call_read(Call *call, Slice key, ValueType type, const Value **value) {
+    const Entry *entry = call_find_to_read(call, key);
+    *value = entry ? &entry->value : NULL;
+    return check_type(call, entry, type);
+}
+
+void call_refuse_size(Call *call) {
+    reply_error(call->reply, "ERR the key would pass the limit of 16 GiB of members");
+}
+
+bool call_refuse_growth(Call *call, const Entry *entry, size_t members) {
+    bool refused = entry && !value_has_room(&entry->value, members);
+    if (refused) {
+        call_refuse_size(call);
+    }
+    return refused;
+}
+
+void call_store(Call *call, Slice key, Value result) {
+    size_t count = value_count(&result);
+    if (count > 0) {
+        db_put(call->db, key, result, call->now);
+    } else {
+        keyspace_dispose(call->engine->keyspace, result);
+        db_delete(call->db, key, call->now);
+    }
+    reply_count(call->reply, count);
+}
+
+void call_block(Call *call, const Slice *keys, size_t count, ValueType type, int64_t timeout) {
+    if (call->atomic) {
+        reply_null_array(call->reply);
+        return;
+    }
+    blocking_begin(&call->engine->blocking, call->client, keys, count, type);
+    call_hold(call);
+    call->client->block_timeout = timeout;
+    call->client->state = CLIENT_BLOCKED;
+}

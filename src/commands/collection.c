@@ -1,0 +1,226 @@
+#include "collection.h"
+
+#include "scan.h"
+#include "venn/base/mem.h"
+#include "venn/values/zset.h"
+
+static void write_members(MemberSink *sink, const MemberBatch *batch) {
+    MemberWriter *writer = (MemberWriter *)sink;
+    for (size_t i = 0; i < batch->count; i++) {
+        if (writer->shape == SHAPE_NESTED) {
+            reply_array(writer->reply, 2);
+        }
+        reply_bulk(writer->reply, batch->members[i]);
+        if (writer->shape != SHAPE_MEMBERS) {
+            reply_double(writer->reply, batch->scores[i]);
+        }
+    }
+    writer->count += batch->count;
+}
+
+MemberWriter member_writer(Reply *reply, Shape shape) {
+    return (MemberWriter){{write_members}, reply, shape, 0};
+}
+
+Shape shape_for(const Reply *reply, bool with_scores) {
+    if (!with_scores) {
+        return SHAPE_MEMBERS;
+    }
+    return reply->protocol == 2 ? SHAPE_FLAT : SHAPE_NESTED;
+}
+
+void reply_shaped_array(Reply *reply, Shape shape, size_t count) {
+    reply_array(reply, shape == SHAPE_FLAT ? 2 * count : count);
+}
+
+void collection_card(Call *call, ValueType type) {
+    const Value *value;
+    if (call_read(call, args_next(&call->args), type, &value)) {
+        reply_count(call->reply, value_count(value));
+    }
+}
+
+typedef struct {
+    Value value;
+    uint64_t cursor;
+    Scan scan;
+    Slice *pattern; /* the job's own copy */
+} MemberScan;
+
+typedef struct {
+    MemberSink sink;
+    MemberScan *job;
+} ScanWriter;
+
+static void write_matches(MemberSink *sink, const MemberBatch *batch) {
+    MemberScan *job = ((ScanWriter *)sink)->job;
+    Scan *scan = &job->scan;
+    for (size_t i = 0; i < batch->count; i++) {
+        if (!scan_matches(scan, batch->members[i])) {
+            continue;
+        }
+        reply_bulk(&scan->found, batch->members[i]);
+        scan->found_count++;
+        if (job->value.type == TYPE_ZSET) {
+            char text[NUMBER_DOUBLE_MAX];
+            size_t length = zset_format_scanned(&job->value, batch->scores[i], text);
+            reply_bulk(&scan->found, (Slice){text, length});
+            scan->found_count++;
+        }
+    }
+}
+
+static void compute_scan(void *state, const Workbench *bench) {
+    (void)bench;
+    MemberScan *job = state;
+    ScanWriter writer = {{write_matches}, job};
+    job->cursor = members_scan(&job->value, job->cursor, job->scan.count, &writer.sink);
+}
+
+static void commit_scan(void *state, Call *call) {
+    MemberScan *job = state;
+    scan_reply(call, &job->scan, job->cursor);
+}
+
+static void release_scan(void *state) {
+    mem_free(((MemberScan *)state)->pattern);
+}
+
+void collection_scan(Call *call, ValueType type) {
+    static const JobKind kind = {sizeof(MemberScan), compute_scan, commit_scan,
+                                 .release = release_scan};
+    Slice key = args_next(&call->args);
+    uint64_t cursor = args_cursor(&call->args);
+    const Value *value;
+    if (call_refuse_bad_args(call) || !call_read(call, key, type, &value)) {
+        return;
+    }
+    if (!value) {
+        scan_reply(call, &(Scan){.found = reply_make(call->reply->protocol)}, 0);
+        return;
+    }
+    MemberScan job = {*value, cursor, scan_read_options(call, false), NULL};
+    if (call_refuse_bad_args(call)) {
+        return;
+    }
+    if (job.scan.filtered) {
+        job.pattern = slices_clone(&job.scan.pattern, 1);
+        job.scan.pattern = *job.pattern;
+    }
+    size_t count = job.scan.count < value_count(value) ? job.scan.count : value_count(value);
+    job_run(call, &kind, &job, value_cost(value, count));
+}
+
+typedef struct {
+    Value value;
+    size_t count;
+    bool distinct;
+    Shape shape;
+} Draw;
+
+static void compute_draw(void *state, const Workbench *bench) {
+    const Draw *draw = state;
+    MemberWriter writer = member_writer(bench->reply, draw->shape);
+    reply_shaped_array(bench->reply, draw->shape, draw->count);
+    if (!draw->distinct) {
+        members_draw(&draw->value, draw->count, bench->random, &writer.sink);
+    } else if (draw->count < value_count(&draw->value)) {
+        members_draw_distinct(&draw->value, draw->count, bench->random, &writer.sink);
+    } else if (draw->value.type == TYPE_ZSET) {
+        /* Redis gives a whole sorted set from the top. */
+        zset_emit(&draw->value, (RankSpan){0, draw->count}, DESCENDING, &writer.sink);
+    } else {
+        members_emit(&draw->value, &writer.sink);
+    }
+}
+
+static void draw_one(Call *call, Slice key, ValueType type) {
+    const Value *value;
+    if (!call_read(call, key, type, &value)) {
+        return;
+    }
+    if (value) {
+        MemberWriter writer = member_writer(call->reply, SHAPE_MEMBERS);
+        members_draw(value, 1, &call->engine->random, &writer.sink);
+    } else {
+        reply_null(call->reply);
+    }
+}
+
+void collection_draw(Call *call, ValueType type) {
+    static const JobKind kind = {sizeof(Draw), .compute = compute_draw};
+    Args *args = &call->args;
+    Slice key = args_next(args);
+    if (!args_more(args)) {
+        draw_one(call, key, type);
+        return;
+    }
+    if (type == TYPE_SET && args_left(args) > 1) {
+        args_fail(args, ERROR_SYNTAX);
+    }
+    int64_t count = args_integer(args);
+    if (count == INT64_MIN) {
+        args_fail(args, "ERR value is out of range, value must between -9223372036854775807 and "
+                        "9223372036854775807");
+    }
+    bool with_scores = args_take(args, "WITHSCORES");
+    args_end(args);
+    size_t wanted = count < 0 ? 0 - (size_t)count : (size_t)count;
+    if (with_scores && wanted > INT64_MAX / 2) {
+        args_fail(args, "ERR value is out of range");
+    }
+    const Value *value;
+    if (call_refuse_bad_args(call) || !call_read(call, key, type, &value)) {
+        return;
+    }
+    if (!value) {
+        reply_array(call->reply, 0);
+        return;
+    }
+    if (count > 0 && wanted > value_count(value)) {
+        wanted = value_count(value);
+    }
+    Draw draw = {*value, wanted, count > 0, shape_for(call->reply, with_scores)};
+    job_run(call, &kind, &draw, value_cost(value, wanted));
+}
+
+void removal_commit(void *state, Call *call) {
+    const Removal *removal = state;
+    Slice key = call->args.argv[removal->key_index];
+    if (removal->takes_all) {
+        db_delete(call->db, key, call->now);
+        return;
+    }
+    Entry *entry = db_find(call->db, key, call->now);
+    entry->value = removal->value;
+    db_modified(call->db, key, entry);
+}
+
+size_t removal_cost(const Value *value, size_t count) {
+    enum { READS_PER_REMOVAL = 4 };
+    return value_cost(value, count) * READS_PER_REMOVAL;
+}
+
+size_t args_pop_count(Args *args) {
+    if (args_left(args) > 1) {
+        args_fail(args, ERROR_SYNTAX);
+    }
+    return args_more(args) ? (size_t)args_integer_from(args, 0, ERROR_NOT_POSITIVE) : 1;
+}
+
+void collection_look_up(Call *call, ValueType type, void (*answer)(Reply *reply, double score)) {
+    const Value *value;
+    if (!call_read(call, args_next(&call->args), type, &value)) {
+        return;
+    }
+    Value handle = value_handle(value);
+    reply_array(call->reply, args_left(&call->args));
+    for (size_t count; (count = args_left(&call->args)) > 0;) {
+        double scores[MEMBER_BATCH];
+        count = count < MEMBER_BATCH ? count : MEMBER_BATCH;
+        members_look_up(&handle, args_span(&call->args, count), count, scores);
+        for (size_t i = 0; i < count; i++) {
+            answer(call->reply, scores[i]);
+        }
+    }
+}

@@ -1,0 +1,50 @@
+/* What the commands on sets and on sorted sets share. */
+#pragma once
+
+#include "venn/commands/job.h"
+#include "venn/values/members.h"
+
+#define ERROR_NOT_POSITIVE "ERR value is out of range, must be positive"
+#define ERROR_NUMKEYS "ERR numkeys should be greater than 0"
+
+typedef enum {
+    SHAPE_MEMBERS,
+    SHAPE_FLAT,   /* member, score, member, score */
+    SHAPE_NESTED, /* an array for each member and its score */
+} Shape;
+
+/* A sink that writes members to a reply, without a header. */
+typedef struct {
+    MemberSink sink;
+    Reply *reply;
+    Shape shape;
+    size_t count; /* members written */
+} MemberWriter;
+
+MemberWriter member_writer(Reply *reply, Shape shape);
+/* The shape of WITHSCORES, or of its absence, in the reply's protocol. */
+Shape shape_for(const Reply *reply, bool with_scores);
+/* The array header for `count` members. */
+void reply_shaped_array(Reply *reply, Shape shape, size_t count);
+
+/* The handlers of SCARD and ZCARD, SSCAN and ZSCAN, SRANDMEMBER and ZRANDMEMBER. */
+void collection_card(Call *call, ValueType type);
+void collection_scan(Call *call, ValueType type);
+void collection_draw(Call *call, ValueType type);
+
+/* What a job that removes members needs in order to commit. It comes first in the job's state. */
+typedef struct {
+    Value value;
+    size_t key_index;
+    bool takes_all; /* then compute leaves the value alone, and commit deletes the key */
+} Removal;
+
+void removal_commit(void *state, Call *call);
+/* The cost of removing `count` members, each of which takes longer than reading one. */
+size_t removal_cost(const Value *value, size_t count);
+
+/* The optional last argument of SPOP and ZPOPMIN. 1 without it. */
+size_t args_pop_count(Args *args);
+
+/* The handler of SMISMEMBER and ZMSCORE. `answer` gets NaN for a member that is absent. */
+void collection_look_up(Call *call, ValueType type, void (*answer)(Reply *reply, double score));

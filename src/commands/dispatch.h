@@ -1,0 +1,32 @@
+/* The steps of running a command that the engine's own files share. */
+#pragma once
+
+#include "venn/commands/call.h"
+
+/* Reads the clock, and charges the time since the last reading to the command that has run. */
+void engine_tick(Engine *engine, CommandEntry *next);
+
+static inline int64_t engine_now(const Engine *engine) {
+    return engine->now_us / 1000;
+}
+
+/* Where the reply of the client's current command goes. `client` may be NULL. */
+static inline Reply *engine_reply_for(Engine *engine, Client *client) {
+    return client && !client->muted ? &client->reply : &engine->discarded;
+}
+
+Call call_make(Engine *engine, Client *client, const HeldCommand *request, int64_t now);
+/* Runs the handler and, unless the client now waits, counts the command. */
+void call_invoke(Call *call);
+/* `errors_before` is the engine's count of error replies when the command began. */
+void call_count(Call *call, uint64_t errors_before);
+
+/* Gives the client its own copy of the call's command, unless it is running from that copy. */
+void call_hold(const Call *call);
+
+/* Runs a command that has passed all checks, or parks it; then serves blocked clients. */
+void dispatch_admitted(Engine *engine, Client *client, const HeldCommand *request);
+void dispatch_serve_blocked(Engine *engine);
+
+/* Starts loading the keys and members that the requests will look up. */
+void dispatch_prefetch(const Client *client, const HeldCommand *requests, size_t count);

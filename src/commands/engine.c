@@ -1,0 +1,103 @@
+/* The engine's life, and its clients' coming and going. */
+#include "dispatch.h"
+#include "families.h"
+#include "gate.h"
+
+/* An error's code is its first word. The bound keeps odd codes from piling up. */
+static void count_error(void *context, Slice message) {
+    enum { CODES_MAX = 128 };
+    Engine *engine = context;
+    engine->stats.error_replies++;
+    const char *space = memchr(message.data, ' ', message.length);
+    Slice code = space ? (Slice){message.data, (size_t)(space - message.data)} : SLICE("ERR");
+    if (dict_count(&engine->errors) < CODES_MAX || dict_get(&engine->errors, code)) {
+        bool added;
+        void *payload = dict_payload(&engine->errors, dict_put(&engine->errors, code, &added));
+        uint64_t count = added ? 1 : bytes_load64(payload) + 1;
+        memcpy(payload, &count, sizeof count);
+    }
+}
+
+static void observe_errors(Engine *engine, Reply *reply) {
+    reply->on_error = count_error;
+    reply->on_error_context = engine;
+}
+
+void engine_init(Engine *engine, const EngineSettings *settings, Executor *executor,
+                 void (*resumed)(Client *client)) {
+    *engine = (Engine){
+        .settings = settings,
+        .executor = executor,
+        .resumed = resumed,
+        .keyspace = keyspace_new(settings->databases, executor),
+        .commands = command_table_new(),
+        .discarded = reply_make(2),
+        .errors = dict_make(sizeof(uint64_t)),
+    };
+    random_system_bytes(&engine->random, sizeof engine->random);
+    observe_errors(engine, &engine->discarded);
+    watches_init(&engine->watches, engine->keyspace);
+    blocking_init(&engine->blocking, engine->keyspace);
+    list_init(&engine->jobs.running);
+    list_init(&engine->jobs.parked);
+    families_register(engine->commands);
+    engine_tick(engine, NULL);
+}
+
+void engine_release(Engine *engine) {
+    waitlists_release(&engine->watches.lists);
+    waitlists_release(&engine->blocking.lists);
+    keyspace_free(engine->keyspace);
+    command_table_free(engine->commands);
+    reply_release(&engine->discarded);
+    dict_release(&engine->errors);
+}
+
+static void reset_command_stats(CommandEntry *entry) {
+    for (; entry; entry = entry->next) {
+        entry->stats = (CommandStats){0};
+        reset_command_stats(entry->subcommands);
+    }
+}
+
+void engine_reset_stats(Engine *engine) {
+    engine->stats = (EngineStats){0};
+    dict_release(&engine->errors);
+    reset_command_stats(command_table_first(engine->commands));
+    keyspace_stats(engine->keyspace)->expired = 0;
+    keyspace_stats(engine->keyspace)->freed_lazily = 0;
+}
+
+void engine_add_client(Engine *engine, Client *client) {
+    client_init(client, ++engine->last_client_id, keyspace_db(engine->keyspace, 0));
+    client->authenticated = engine->settings->password.length == 0;
+    observe_errors(engine, &client->reply);
+}
+
+void engine_drop_client(Engine *engine, Client *client) {
+    if (client->state == CLIENT_PARKED) {
+        gate_unpark(engine, client);
+    }
+    if (client->job) {
+        job_forget_client(client->job);
+        client->job = NULL;
+    }
+    blocking_end(&engine->blocking, client);
+    watch_clear(&engine->watches, client);
+    client->state = CLIENT_CLOSING;
+}
+
+void engine_reset_client(Engine *engine, Client *client) {
+    transaction_discard(&client->transaction);
+    watch_clear(&engine->watches, client);
+    client_set_text(&client->name, SLICE(""));
+    client->db = keyspace_db(engine->keyspace, 0);
+    client->reply.protocol = 2;
+    client->reply_mode = REPLIES_ON;
+    client->readonly = false;
+    client->authenticated = engine->settings->password.length == 0;
+}
+
+bool engine_needs_password(const Engine *engine, const Client *client) {
+    return !client->authenticated && engine->settings->password.length > 0;
+}

@@ -1,0 +1,61 @@
+/* Every command family of this layer. A new one is a line in each of the two lists. */
+#include "families.h"
+
+extern const CommandFamily set_commands;
+extern const CommandFamily set_algebra_commands;
+extern const CommandFamily zset_commands;
+extern const CommandFamily zset_range_commands;
+extern const CommandFamily zset_pop_commands;
+extern const CommandFamily zset_algebra_commands;
+extern const CommandFamily string_get_commands;
+extern const CommandFamily string_set_commands;
+extern const CommandFamily string_range_commands;
+extern const CommandFamily string_counter_commands;
+extern const CommandFamily string_increx_commands;
+extern const CommandFamily string_lcs_commands;
+extern const CommandFamily key_commands;
+extern const CommandFamily key_move_commands;
+extern const CommandFamily key_list_commands;
+extern const CommandFamily key_object_commands;
+extern const CommandFamily key_expire_commands;
+extern const CommandFamily database_commands;
+extern const CommandFamily select_commands;
+extern const CommandFamily transaction_commands;
+extern const CommandFamily connection_commands;
+extern const CommandFamily handshake_commands;
+extern const CommandFamily cluster_commands;
+extern const CommandFamily introspection_commands;
+
+static const CommandFamily *const families[] = {
+    &set_commands,
+    &set_algebra_commands,
+    &zset_commands,
+    &zset_range_commands,
+    &zset_pop_commands,
+    &zset_algebra_commands,
+    &string_get_commands,
+    &string_set_commands,
+    &string_range_commands,
+    &string_counter_commands,
+    &string_increx_commands,
+    &string_lcs_commands,
+    &key_commands,
+    &key_move_commands,
+    &key_list_commands,
+    &key_object_commands,
+    &key_expire_commands,
+    &database_commands,
+    &select_commands,
+    &transaction_commands,
+    &connection_commands,
+    &handshake_commands,
+    &cluster_commands,
+    &introspection_commands,
+    // The comment keeps one family a line.
+};
+
+void families_register(CommandTable *table) {
+    for (size_t i = 0; i < COUNT_OF(families); i++) {
+        command_table_add(table, families[i], NULL);
+    }
+}

@@ -1,0 +1,18 @@
+/* Decides which commands must wait for running jobs, and holds their clients meanwhile. */
+#pragma once
+
+#include "venn/commands/call.h"
+
+/* Whether the command, run now, could disturb a job or show a history that Redis could not. */
+bool gate_must_wait(const Call *call);
+/* Whether a command that has passed the gate may also have its pins. */
+bool gate_may_pin(const Call *call);
+
+/* At least one job is running, and its commit will give the client another try. */
+void gate_park(const Call *call);
+void gate_unpark(Engine *engine, Client *client);
+/* Tries every parked command again, in order of arrival. */
+void gate_retry(Engine *engine);
+
+/* From job.c. */
+void job_forget_client(struct Job *job);

@@ -1,0 +1,154 @@
+#include "venn/commands/job.h"
+
+#include "access.h"
+#include "dispatch.h"
+#include "gate.h"
+#include "venn/base/clock.h"
+#include "venn/base/mem.h"
+#include "venn/keyspace/pins.h"
+
+typedef struct Job {
+    Task task;
+    Link link; /* among the running jobs */
+    const JobKind *kind;
+    Engine *engine;
+    Client *client; /* NULL once it has gone */
+    Db *db;
+    HeldCommand request;
+    size_t next_argument;
+    int64_t now;
+    int64_t deadline; /* the first among its keys */
+
+    /* The worker's own. */
+    Reply reply;
+    Random random;
+    ValueLimits limits;
+    int64_t microseconds;
+    max_align_t state[];
+} Job;
+
+static Pin pin_for(const Job *job, Access access) {
+    return (Pin){.sources = !access.writes,
+                 .destinations = access.writes,
+                 .withheld = access.writes && job->kind->in_place};
+}
+
+static bool pin(void *context, Access access) {
+    Job *job = context;
+    /* Reaps the key if it has expired, which must come before the pin. */
+    const Entry *entry = db_find(access.db, access.key, job->now);
+    if (entry && entry->deadline != NO_DEADLINE && entry->deadline < job->deadline) {
+        job->deadline = entry->deadline;
+    }
+    db_pin_add(access.db, access.key, pin_for(job, access));
+    return false;
+}
+
+static bool unpin(void *context, Access access) {
+    db_pin_subtract(access.db, access.key, pin_for(context, access));
+    return false;
+}
+
+static void note_first_deadline(Jobs *jobs) {
+    jobs->first_deadline = INT64_MAX;
+    for (Link *link = jobs->running.next; link != &jobs->running; link = link->next) {
+        int64_t deadline = CONTAINER_OF(link, Job, link)->deadline;
+        jobs->first_deadline = deadline < jobs->first_deadline ? deadline : jobs->first_deadline;
+    }
+}
+
+static void compute(Task *task) {
+    Job *job = CONTAINER_OF(task, Job, task);
+    int64_t start = clock_steady_us();
+    job->kind->compute(job->state, &(Workbench){&job->reply, &job->random, &job->limits});
+    job->microseconds = clock_steady_us() - start;
+}
+
+static void conclude(const JobKind *kind, void *state, Call *call) {
+    if (kind->commit) {
+        kind->commit(state, call);
+    }
+    if (kind->release) {
+        kind->release(state);
+    }
+}
+
+static void commit(Job *job) {
+    Call call = call_make(job->engine, job->client, &job->request, job->now);
+    call.db = job->db;
+    call.args.next = job->next_argument;
+    call.atomic = true;
+    uint64_t errors_before = job->engine->stats.error_replies;
+    access_any(&call, unpin, job);
+    reply_splice(call.reply, &job->reply);
+    conclude(job->kind, job->state, &call);
+    call.command->stats.microseconds += (uint64_t)job->microseconds;
+    call_count(&call, errors_before);
+}
+
+static void finish(Task *task) {
+    Job *job = CONTAINER_OF(task, Job, task);
+    Engine *engine = job->engine;
+    list_remove(&job->link);
+    engine->jobs.running_count--;
+    note_first_deadline(&engine->jobs);
+    engine_tick(engine, job->request.command);
+    commit(job);
+    dispatch_serve_blocked(engine);
+    gate_retry(engine);
+    engine_tick(engine, NULL);
+    if (job->client) {
+        job->client->job = NULL;
+        job->client->state = CLIENT_READY;
+        engine->resumed(job->client);
+    }
+    reply_release(&job->reply);
+    held_command_release(&job->request);
+    mem_free(job);
+}
+
+static void start(Call *call, const JobKind *kind, const void *state) {
+    Engine *engine = call->engine;
+    Job *job = mem_alloc(sizeof *job + kind->state_size);
+    *job = (Job){
+        .task = {.run = compute, .finish = finish},
+        .kind = kind,
+        .engine = engine,
+        .client = call->client,
+        .db = call->db,
+        .request = held_command_make(call->command, call->args.argv, call->args.argc),
+        .next_argument = call->args.next,
+        .now = call->now,
+        .deadline = INT64_MAX,
+        .reply = reply_make(call->reply->protocol),
+        .random = {random_next(&engine->random)},
+        .limits = *call_limits(call),
+    };
+    memcpy(job->state, state, kind->state_size);
+    access_any(call, pin, job);
+    list_append(&engine->jobs.running, &job->link);
+    engine->jobs.running_count++;
+    engine->stats.jobs++;
+    note_first_deadline(&engine->jobs);
+    call->client->job = job;
+    call->client->state = CLIENT_WORKING;
+    engine->executor->submit(engine->executor, &job->task);
+}
+
+void job_run(Call *call, const JobKind *kind, void *state, size_t cost) {
+    if (cost < call->engine->settings->job_threshold || call->atomic) {
+        kind->compute(state, &(Workbench){call->reply, &call->engine->random, call_limits(call)});
+        conclude(kind, state, call);
+    } else if (gate_may_pin(call)) {
+        start(call, kind, state);
+    } else {
+        if (kind->release) {
+            kind->release(state);
+        }
+        gate_park(call);
+    }
+}
+
+void job_forget_client(Job *job) {
+    job->client = NULL;
+}

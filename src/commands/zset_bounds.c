@@ -1,0 +1,72 @@
+#include "zset_bounds.h"
+
+static ScoreBound parse_score(Args *args, Slice text) {
+    ScoreBound bound = {.exclusive = text.length > 0 && text.data[0] == '('};
+    Slice number = {text.data + bound.exclusive, text.length - bound.exclusive};
+    if (!number_parse_bound(number, &bound.score)) {
+        args_fail(args, "ERR min or max is not a float");
+    }
+    return bound;
+}
+
+static LexBound parse_member(Args *args, Slice text) {
+    int mark = text.length > 0 ? text.data[0] : '\0';
+    if (mark == '(' || mark == '[') {
+        return (LexBound){{text.data + 1, text.length - 1}, mark == '(', 0};
+    }
+    /* Redis reads these two as C strings, so a NUL ends them. */
+    if ((mark != '+' && mark != '-') || (text.length > 1 && text.data[1] != '\0')) {
+        args_fail(args, "ERR min or max not valid string range item");
+    }
+    return (LexBound){.infinity = mark == '+' ? 1 : -1};
+}
+
+Bounds bounds_parse(Args *args, const Slice *ends, Basis basis, Direction direction) {
+    Bounds bounds = {.basis = basis, .direction = direction};
+    for (size_t i = 0; i < 2; i++) {
+        size_t side = direction == ASCENDING ? i : 1 - i;
+        if (basis == BY_SCORE) {
+            bounds.scores[side] = parse_score(args, ends[i]);
+        } else if (basis == BY_LEX) {
+            bounds.members[side] = parse_member(args, ends[i]);
+        } else if (!number_parse_integer(ends[i], &bounds.ranks[i])) {
+            args_fail(args, ERROR_NOT_INTEGER);
+        }
+    }
+    return bounds;
+}
+
+static RankSpan span_of_ranks(const Bounds *bounds, size_t size) {
+    int64_t count = (int64_t)size;
+    int64_t first = bounds->ranks[0] < 0 ? bounds->ranks[0] + count : bounds->ranks[0];
+    int64_t last = bounds->ranks[1] < 0 ? bounds->ranks[1] + count : bounds->ranks[1];
+    first = first < 0 ? 0 : first;
+    last = last >= count ? count - 1 : last;
+    if (first > last) {
+        return (RankSpan){0, 0};
+    }
+    return span_limit((RankSpan){0, size}, bounds->direction, first, last - first + 1);
+}
+
+RankSpan bounds_span(const Bounds *bounds, const Zset *zset) {
+    if (!zset) {
+        return (RankSpan){0, 0};
+    }
+    if (bounds->basis == BY_SCORE) {
+        return zset_ranks_by_score(zset, bounds->scores[0], bounds->scores[1]);
+    }
+    if (bounds->basis == BY_LEX) {
+        return zset_ranks_by_lex(zset, bounds->members[0], bounds->members[1]);
+    }
+    return span_of_ranks(bounds, value_count(zset));
+}
+
+RankSpan span_limit(RankSpan span, Direction direction, int64_t offset, int64_t count) {
+    if (offset < 0 || (size_t)offset >= rank_span_length(span)) {
+        return (RankSpan){0, 0};
+    }
+    size_t left = rank_span_length(span) - (size_t)offset;
+    size_t kept = count >= 0 && (size_t)count < left ? (size_t)count : left;
+    size_t start = direction == ASCENDING ? span.end - left : span.start + left - kept;
+    return (RankSpan){start, start + kept};
+}

@@ -1,0 +1,27 @@
+/* The two ends of a range, as a command gives them, and the span of ranks that they enclose. */
+#pragma once
+
+#include "venn/commands/args.h"
+#include "venn/values/zset.h"
+
+typedef enum { BY_RANK, BY_SCORE, BY_LEX } Basis;
+
+typedef struct {
+    Basis basis;
+    Direction direction;
+    union {
+        int64_t ranks[2];     /* in `direction`; negative ones count from its end */
+        ScoreBound scores[2]; /* the lower first */
+        LexBound members[2];
+    };
+} Bounds;
+
+/* `ends` are two arguments. Going down by score or member, the upper end comes first. An error
+ * goes to `args`. */
+Bounds bounds_parse(Args *args, const Slice *ends, Basis basis, Direction direction);
+
+/* Empty for a NULL zset. */
+RankSpan bounds_span(const Bounds *bounds, const Zset *zset);
+
+/* LIMIT: skips `offset` ranks in `direction` and keeps `count`, or all if that is negative. */
+RankSpan span_limit(RankSpan span, Direction direction, int64_t offset, int64_t count);

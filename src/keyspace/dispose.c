@@ -1,0 +1,75 @@
+/* Freeing a big value is big work, so it goes to a worker. */
+#include "db.h"
+#include "venn/base/mem.h"
+
+/* Below these, freeing takes about as long as waking a worker. */
+enum { INLINE_BYTES_MAX = 64 * 1024, INLINE_KEYS_MAX = 64 };
+
+typedef struct {
+    Task task;
+    KeyspaceStats *stats;
+    size_t value_count;
+    Value value;
+    Contents contents;
+} Disposal;
+
+Contents contents_make(void) {
+    return (Contents){.keys = dict_make(sizeof(Entry))};
+}
+
+/* With a keyspace, big values go to its workers. */
+static void free_contents(Contents *contents, Keyspace *keyspace) {
+    Handle handle;
+    for (Handle position = 0; arena_walk(&contents->keys.arena, &position, &handle, 1) > 0;) {
+        Entry *entry = dict_payload(&contents->keys, handle);
+        if (keyspace) {
+            keyspace_dispose(keyspace, entry->value);
+        } else {
+            value_free(&entry->value);
+        }
+    }
+    dict_release(&contents->keys);
+    skiplist_release(&contents->deadlines);
+}
+
+void contents_free(Contents *contents) {
+    free_contents(contents, NULL);
+}
+
+static void run(Task *task) {
+    Disposal *disposal = CONTAINER_OF(task, Disposal, task);
+    value_free(&disposal->value);
+    contents_free(&disposal->contents);
+}
+
+static void finish(Task *task) {
+    Disposal *disposal = CONTAINER_OF(task, Disposal, task);
+    disposal->stats->freeing -= disposal->value_count;
+    disposal->stats->freed_lazily += disposal->value_count;
+    mem_free(disposal);
+}
+
+static void submit(Keyspace *keyspace, Value value, Contents contents) {
+    Disposal *disposal = mem_alloc(sizeof *disposal);
+    size_t count = dict_count(&contents.keys) + (value.type != TYPE_NONE);
+    *disposal =
+        (Disposal){{.run = run, .finish = finish}, &keyspace->stats, count, value, contents};
+    keyspace->stats.freeing += count;
+    keyspace->executor->submit(keyspace->executor, &disposal->task);
+}
+
+void keyspace_dispose(Keyspace *keyspace, Value value) {
+    if (value_memory(&value) <= INLINE_BYTES_MAX) {
+        value_free(&value);
+    } else {
+        submit(keyspace, value, contents_make());
+    }
+}
+
+void contents_dispose(Keyspace *keyspace, Contents *contents) {
+    if (dict_count(&contents->keys) <= INLINE_KEYS_MAX) {
+        free_contents(contents, keyspace);
+    } else {
+        submit(keyspace, (Value){0}, *contents);
+    }
+}

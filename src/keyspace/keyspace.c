@@ -1,0 +1,86 @@
+/* The set of databases, and what happens to one as a whole. */
+#include "db.h"
+#include "venn/base/mem.h"
+
+Keyspace *keyspace_new(size_t db_count, Executor *executor) {
+    Keyspace *keyspace = mem_alloc(sizeof *keyspace);
+    *keyspace = (Keyspace){
+        .dbs = mem_alloc(db_count * sizeof(Db)), .db_count = db_count, .executor = executor};
+    list_init(&keyspace->observers);
+    for (size_t i = 0; i < db_count; i++) {
+        keyspace->dbs[i] = (Db){contents_make(), dict_make(sizeof(Pin)), keyspace, i};
+    }
+    return keyspace;
+}
+
+void keyspace_free(Keyspace *keyspace) {
+    for (size_t i = 0; i < keyspace->db_count; i++) {
+        contents_free(&keyspace->dbs[i].contents);
+        dict_release(&keyspace->dbs[i].pins);
+    }
+    mem_free(keyspace->dbs);
+    mem_free(keyspace);
+}
+
+void keyspace_observe(Keyspace *keyspace, KeyObserver *observer) {
+    list_append(&keyspace->observers, &observer->link);
+}
+
+size_t keyspace_db_count(const Keyspace *keyspace) {
+    return keyspace->db_count;
+}
+
+Db *keyspace_db(const Keyspace *keyspace, size_t index) {
+    return &keyspace->dbs[index];
+}
+
+KeyspaceStats *keyspace_stats(Keyspace *keyspace) {
+    return &keyspace->stats;
+}
+
+size_t db_index(const Db *db) {
+    return db->index;
+}
+
+size_t db_count(const Db *db) {
+    return dict_count(&db->contents.keys);
+}
+
+size_t db_deadline_count(const Db *db) {
+    return db->contents.deadlines.count;
+}
+
+size_t db_memory(const Db *db) {
+    return dict_memory(&db->contents.keys) + db->contents.deadlines.bytes;
+}
+
+bool db_has_room(const Db *db, size_t count) {
+    return arena_has_room(&db->contents.keys.arena, count);
+}
+
+static void announce_replacement(Db *db, Db *successor) {
+    Link *observers = &db->keyspace->observers;
+    for (Link *link = observers->next; link != observers; link = link->next) {
+        KeyObserver *observer = CONTAINER_OF(link, KeyObserver, link);
+        observer->db_replaced(observer, db, successor);
+    }
+}
+
+void db_flush(Db *db) {
+    announce_replacement(db, NULL);
+    db->keyspace->stats.changes += db_count(db);
+    contents_dispose(db->keyspace, &db->contents);
+    db->contents = contents_make();
+}
+
+void db_swap(Db *a, Db *b) {
+    if (a == b) {
+        return;
+    }
+    announce_replacement(a, b);
+    announce_replacement(b, a);
+    a->keyspace->stats.changes++;
+    Contents contents = a->contents;
+    a->contents = b->contents;
+    b->contents = contents;
+}

@@ -1,0 +1,100 @@
+/* Opening and closing connections. */
+#include "turn.h"
+#include "venn/base/clock.h"
+#include "venn/base/mem.h"
+
+#include <stdio.h>
+
+typedef int AddressGetter(const uv_tcp_t *socket, struct sockaddr *address, int *size);
+
+/* Returns whether it is a loopback address. */
+static bool describe(const uv_tcp_t *socket, AddressGetter *get, char text[ADDRESS_TEXT_MAX]) {
+    union {
+        struct sockaddr any;
+        struct sockaddr_in four;
+        struct sockaddr_in6 six;
+    } address = {0};
+    int size = sizeof address;
+    char ip[INET6_ADDRSTRLEN] = "?";
+    if (get(socket, &address.any, &size) == 0) {
+        uv_ip_name(&address.any, ip, sizeof ip);
+    }
+    bool six = address.any.sa_family == AF_INET6;
+    (void)snprintf(text, ADDRESS_TEXT_MAX, six ? "[%s]:%d" : "%s:%d", ip,
+                   ntohs(six ? address.six.sin6_port : address.four.sin_port));
+    return strcmp(ip, "127.0.0.1") == 0 || strcmp(ip, "::1") == 0;
+}
+
+Connection *connection_accept(Server *server, uv_stream_t *listener) {
+    Connection *connection = mem_zalloc(sizeof *connection);
+    connection->server = server;
+    connection->opened_us = clock_wall_us();
+    connection->active_us = connection->opened_us;
+    engine_add_client(&server->engine, &connection->client);
+    list_init(&connection->due_link);
+    list_append(&server->connections.all, &connection->link);
+    server->connections.count++;
+
+    uv_tcp_init(&server->loop, &connection->socket);
+    uv_timer_init(&server->loop, &connection->block_timer);
+    connection->socket.data = connection;
+    connection->block_timer.data = connection;
+    connection->open_handles = 2;
+    if (uv_accept(listener, (uv_stream_t *)&connection->socket) != 0) {
+        connection_close(connection);
+        return NULL;
+    }
+    uv_tcp_nodelay(&connection->socket, 1);
+    connection->client.local =
+        describe(&connection->socket, uv_tcp_getpeername, connection->peer_address);
+    describe(&connection->socket, uv_tcp_getsockname, connection->own_address);
+    turn_schedule(connection);
+    return connection;
+}
+
+static void handle_closed(uv_handle_t *handle) {
+    Connection *connection = handle->data;
+    if (--connection->open_handles == 0) {
+        client_release(&connection->client);
+        buffer_release(&connection->input);
+        mem_free(connection);
+    }
+}
+
+void connection_close(Connection *connection) {
+    if (connection->closed) {
+        return;
+    }
+    connection->closed = true;
+    engine_drop_client(&connection->server->engine, &connection->client);
+    list_remove(&connection->link);
+    list_remove(&connection->due_link);
+    connection->server->connections.count--;
+    uv_close((uv_handle_t *)&connection->socket, handle_closed);
+    uv_close((uv_handle_t *)&connection->block_timer, handle_closed);
+}
+
+void connection_finish(Connection *connection) {
+    engine_drop_client(&connection->server->engine, &connection->client);
+    turn_schedule(connection);
+}
+
+void connections_start(Server *server) {
+    server->connections = (Connections){0};
+    list_init(&server->connections.all);
+    list_init(&server->connections.due);
+    turn_start(server);
+}
+
+void connections_stop(Server *server) {
+    Connections *connections = &server->connections;
+    while (!list_is_empty(&connections->all)) {
+        Connection *connection = CONTAINER_OF(connections->all.next, Connection, link);
+        turn_send(connection);
+        connection_close(connection);
+    }
+    uv_close((uv_handle_t *)&connections->after_poll, NULL);
+    uv_close((uv_handle_t *)&connections->keep_turning, NULL);
+    request_batch_release(&connections->batch);
+    mem_free(connections->read_space);
+}

@@ -1,0 +1,303 @@
+/* One turn of the loop, for the connections.
+ *
+ * While libuv polls, each readable connection runs its requests straight from a shared buffer.
+ * Afterwards, each that has something to do is *due*: it runs requests that were left over, and
+ * sends its replies in one write. A connection gets a bounded share of each turn, both in time
+ * and in bytes sent. One that has used it up is not read from until it has caught up, so a deep
+ * pipeline waits in the kernel and on the client's side. */
+#include "turn.h"
+
+#include "venn/base/clock.h"
+#include "venn/base/log.h"
+#include "venn/base/mem.h"
+
+enum {
+    READ_SIZE = 64 * 1024,
+    SHARE_US = 500,
+    SHARE_BYTES = 256 * 1024,
+    WRITE_PARTS_MAX = 16,
+};
+
+static uv_stream_t *stream_of(Connection *connection) {
+    return (uv_stream_t *)&connection->socket;
+}
+
+static void do_nothing(uv_idle_t *handle) {
+    (void)handle;
+}
+
+/* An active idle handle keeps libuv from sleeping in its next poll. */
+void turn_schedule(Connection *connection) {
+    Connections *connections = &connection->server->connections;
+    if (!connection->closed && list_is_empty(&connection->due_link)) {
+        list_append(&connections->due, &connection->due_link);
+        uv_idle_start(&connections->keep_turning, do_nothing);
+    }
+}
+
+static void block_timed_out(uv_timer_t *timer) {
+    Connection *connection = timer->data;
+    engine_unblock(&connection->server->engine, &connection->client, NULL);
+}
+
+static void start_block_timer(Connection *connection) {
+    const Client *client = &connection->client;
+    if (client->state == CLIENT_BLOCKED && client->block_timeout > 0) {
+        /* The loop's clock is cached and in whole milliseconds, and the wait must not be short. */
+        uv_update_time(&connection->server->loop);
+        uv_timer_start(&connection->block_timer, block_timed_out,
+                       (uint64_t)client->block_timeout + 1, 0);
+    }
+}
+
+void connection_resume(Client *client) {
+    Connection *connection = connection_of(client);
+    uv_timer_stop(&connection->block_timer);
+    start_block_timer(connection);
+    connection->active_us = clock_wall_us();
+    connection->runnable = true;
+    turn_schedule(connection);
+}
+
+/* Runs one batch from the start of `input`. Returns the bytes taken, or 0 if no request is whole.
+ */
+static size_t run_batch(Connection *connection, Slice input, int64_t stop_at_us) {
+    Engine *engine = &connection->server->engine;
+    RequestBatch *batch = &connection->server->connections.batch;
+    Client *client = &connection->client;
+    /* AUTH lifts the limits for the very next request, so until then they come one by one. */
+    bool unauthenticated = engine_needs_password(engine, client);
+    RequestLimits limits = {unauthenticated ? 1 : REQUEST_BATCH_MAX, engine->settings->max_bulk,
+                            unauthenticated};
+    request_parse(batch, &connection->progress, input, &limits);
+    if (batch->count == 0 && batch->error[0] != '\0') {
+        reply_error_bytes(&client->reply, (Slice){batch->error, batch->error_length});
+        client->state = CLIENT_CLOSING;
+    }
+    size_t taken =
+        batch->count ? engine_run(engine, client, batch->requests, batch->count, stop_at_us) : 0;
+    size_t bytes = 0;
+    for (size_t i = 0; i < taken; i++) {
+        bytes += batch->requests[i].size;
+    }
+    request_batch_trim(batch);
+    return bytes;
+}
+
+/* Runs requests until the connection's share of this turn is spent. Returns the bytes taken. */
+static size_t run(Connection *connection, Slice input) {
+    Server *server = connection->server;
+    if (connection->client.state != CLIENT_READY) {
+        return 0;
+    }
+    if (connection->last_turn != server->connections.turn) {
+        connection->last_turn = server->connections.turn;
+        connection->share_ends_us = clock_wall_us() + SHARE_US;
+    } else if (server->engine.now_us > connection->share_ends_us) {
+        return 0;
+    }
+    size_t done = 0;
+    do {
+        Slice rest = {input.data + done, input.length - done};
+        size_t taken = rest.length > 0 ? run_batch(connection, rest, connection->share_ends_us) : 0;
+        done += taken;
+        connection->runnable = taken > 0 && done < input.length;
+    } while (connection->runnable && connection->client.state == CLIENT_READY &&
+             server->engine.now_us <= connection->share_ends_us);
+    start_block_timer(connection);
+    return done;
+}
+
+static size_t backlog(const Connection *connection) {
+    return connection->input.length - connection->input_start;
+}
+
+static void run_backlog(Connection *connection) {
+    Buffer *input = &connection->input;
+    Slice all = buffer_slice(input);
+    connection->input_start +=
+        run(connection, (Slice){all.data + connection->input_start, backlog(connection)});
+    if (backlog(connection) == 0) {
+        buffer_release(input);
+        connection->input_start = 0;
+    }
+}
+
+static void give_read_space(uv_handle_t *handle, size_t suggested, uv_buf_t *space) {
+    (void)suggested;
+    Connection *connection = handle->data;
+    Buffer *input = &connection->input;
+    if (backlog(connection) == 0) {
+        *space = uv_buf_init(connection->server->connections.read_space, READ_SIZE);
+        return;
+    }
+    if (connection->input_start >= backlog(connection)) {
+        input->length = backlog(connection);
+        memmove(input->data, input->data + connection->input_start, input->length);
+        connection->input_start = 0;
+    }
+    *space = uv_buf_init(buffer_reserve(input, READ_SIZE), READ_SIZE);
+}
+
+static void note_read(Connection *connection, size_t bytes) {
+    connection->server->network.reads++;
+    connection->server->network.bytes_in += bytes;
+    connection->reads++;
+    connection->bytes_in += bytes;
+    connection->runnable = true;
+}
+
+static bool is_over_limit(const Connection *connection) {
+    return backlog(connection) + connection->client.transaction.bytes >
+           connection->server->config.query_buffer_limit;
+}
+
+static void update_reading(Connection *connection);
+
+static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *space) {
+    Connection *connection = stream->data;
+    if (size < 0) {
+        connection->input_ended = true;
+    } else if (size > 0 && connection->client.state != CLIENT_CLOSING) {
+        note_read(connection, (size_t)size);
+        if (backlog(connection) > 0) {
+            connection->input.length += (size_t)size;
+            run_backlog(connection);
+        } else {
+            size_t taken = run(connection, (Slice){space->base, (size_t)size});
+            if (taken < (size_t)size) {
+                buffer_append(&connection->input,
+                              (Slice){space->base + taken, (size_t)size - taken});
+            }
+        }
+        connection->active_us = connection->share_ends_us - SHARE_US;
+    }
+    if (is_over_limit(connection)) {
+        log_write(LOG_WARNING, "Closing client %s, which has passed client-query-buffer-limit",
+                  connection->peer_address);
+        connection->server->network.query_buffer_disconnections++;
+        connection_close(connection);
+        return;
+    }
+    update_reading(connection);
+    turn_schedule(connection);
+}
+
+/* A blocked client is always read from, since that is how its leaving is noticed. One that waits
+ * for a job will be served soon whatever it does, so a little input is enough to keep. */
+static void update_reading(Connection *connection) {
+    ClientState state = connection->client.state;
+    bool behind = state == CLIENT_READY
+                      ? connection->runnable
+                      : state != CLIENT_BLOCKED && backlog(connection) > READ_SIZE;
+    bool wanted = !connection->input_ended && !behind;
+    if (wanted && !connection->reading) {
+        uv_read_start(stream_of(connection), give_read_space, on_read);
+    } else if (!wanted && connection->reading) {
+        uv_read_stop(stream_of(connection));
+    }
+    connection->reading = wanted;
+}
+
+static void note_write(Connection *connection, ssize_t result) {
+    if (result < 0) {
+        connection->output_failed = true;
+        return;
+    }
+    reply_consume(&connection->client.reply, (size_t)result);
+    connection->server->network.writes++;
+    connection->server->network.bytes_out += (size_t)result;
+    connection->bytes_out += (size_t)result;
+}
+
+static void on_written(uv_write_t *write, int status) {
+    Connection *connection = CONTAINER_OF(write, Connection, write);
+    note_write(connection, status < 0 ? status : (ssize_t)connection->writing);
+    connection->writing = 0;
+    connection->active_us = clock_wall_us();
+    turn_schedule(connection);
+}
+
+void turn_send(Connection *connection) {
+    Reply *reply = &connection->client.reply;
+    if (connection->writing > 0 || reply_pending(reply) == 0) {
+        return;
+    }
+    if (connection->output_failed) {
+        reply_consume(reply, reply_pending(reply));
+        return;
+    }
+    Slice parts[WRITE_PARTS_MAX];
+    uv_buf_t buffers[WRITE_PARTS_MAX];
+    unsigned count = (unsigned)reply_peek(reply, parts, WRITE_PARTS_MAX, SHARE_BYTES);
+    size_t bytes = 0;
+    for (unsigned i = 0; i < count; i++) {
+        buffers[i] = uv_buf_init((char *)parts[i].data, (unsigned)parts[i].length);
+        bytes += parts[i].length;
+    }
+    int result = uv_try_write(stream_of(connection), buffers, count);
+    if (result != UV_EAGAIN) {
+        note_write(connection, result);
+    } else if (uv_write(&connection->write, stream_of(connection), buffers, count, on_written) ==
+               0) {
+        connection->writing = bytes;
+    } else {
+        connection->output_failed = true;
+    }
+}
+
+/* Requests that arrived before the peer left still run, as they would have in Redis, up to the
+ * first that blocks. */
+static bool has_no_more_to_run(const Connection *connection) {
+    ClientState state = connection->client.state;
+    return state == CLIENT_CLOSING ||
+           (connection->input_ended &&
+            (state == CLIENT_BLOCKED || (state == CLIENT_READY && !connection->runnable)));
+}
+
+static void serve(Connection *connection) {
+    Client *client = &connection->client;
+    if (connection->runnable) {
+        run_backlog(connection);
+    }
+    bool ending = has_no_more_to_run(connection);
+    if (ending) {
+        uv_timer_stop(&connection->block_timer);
+        engine_drop_client(&connection->server->engine, client);
+    }
+    turn_send(connection);
+    bool unsent = reply_pending(&client->reply) > 0;
+    if (ending && !unsent) {
+        connection_close(connection);
+        return;
+    }
+    update_reading(connection);
+    if ((unsent && connection->writing == 0) ||
+        (connection->runnable && client->state == CLIENT_READY)) {
+        turn_schedule(connection);
+    }
+}
+
+static void serve_due(uv_check_t *handle) {
+    Server *server = CONTAINER_OF(handle, Server, connections.after_poll);
+    Connections *connections = &server->connections;
+    Link due;
+    list_take_all(&due, &connections->due);
+    uv_idle_stop(&connections->keep_turning);
+    while (!list_is_empty(&due)) {
+        Connection *connection = CONTAINER_OF(due.next, Connection, due_link);
+        list_remove(&connection->due_link);
+        serve(connection);
+    }
+    server->network.loop_turns++;
+    connections->turn++;
+}
+
+void turn_start(Server *server) {
+    Connections *connections = &server->connections;
+    connections->read_space = mem_alloc(READ_SIZE);
+    connections->turn = 1;
+    uv_idle_init(&server->loop, &connections->keep_turning);
+    uv_check_init(&server->loop, &connections->after_poll);
+    uv_check_start(&connections->after_poll, serve_due);
+}

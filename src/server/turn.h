@@ -1,0 +1,10 @@
+/* What connection.c, which opens and closes connections, and turn.c, which serves them, share. */
+#pragma once
+
+#include "connection.h"
+
+/* Has the connection looked at after this turn's reads, or else after the next turn's. */
+void turn_schedule(Connection *connection);
+/* Sends what the socket will take at once, up to one turn's share. */
+void turn_send(Connection *connection);
+void turn_start(Server *server);

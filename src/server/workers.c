@@ -1,0 +1,106 @@
+#include "workers.h"
+
+#include "venn/base/log.h"
+
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+/* More threads than cores on a small machine, so that a short job need not queue behind a few
+ * long ones. */
+enum { WORKERS_MIN = 4, WORKER_NICENESS = 19, WORKER_STACK_SIZE = 8 << 20 };
+
+static Task *take_first(Link *tasks) {
+    Task *task = CONTAINER_OF(tasks->next, Task, link);
+    list_remove(&task->link);
+    return task;
+}
+
+static void work(void *context) {
+    Workers *workers = context;
+    /* Linux keeps a niceness for each thread, and anyone may raise their own. */
+    (void)setpriority(PRIO_PROCESS, (id_t)gettid(), WORKER_NICENESS);
+    uv_mutex_lock(&workers->lock);
+    while (!workers->stopping || !list_is_empty(&workers->waiting)) {
+        if (list_is_empty(&workers->waiting)) {
+            uv_cond_wait(&workers->has_work, &workers->lock);
+            continue;
+        }
+        Task *task = take_first(&workers->waiting);
+        uv_mutex_unlock(&workers->lock);
+        task->run(task);
+        uv_mutex_lock(&workers->lock);
+        list_append(&workers->done, &task->link);
+        /* Waking the loop may preempt this thread, which must not hold the lock then. */
+        uv_mutex_unlock(&workers->lock);
+        uv_async_send(&workers->wake_loop);
+        uv_mutex_lock(&workers->lock);
+    }
+    uv_mutex_unlock(&workers->lock);
+}
+
+static void submit(Executor *executor, Task *task) {
+    Workers *workers = CONTAINER_OF(executor, Workers, executor);
+    workers->unfinished++;
+    uv_mutex_lock(&workers->lock);
+    list_append(&workers->waiting, &task->link);
+    uv_mutex_unlock(&workers->lock);
+    uv_cond_signal(&workers->has_work);
+}
+
+static void finish_all(Workers *workers, Link *tasks) {
+    while (!list_is_empty(tasks)) {
+        Task *task = take_first(tasks);
+        workers->unfinished--;
+        task->finish(task);
+    }
+}
+
+static void collect(uv_async_t *handle) {
+    Workers *workers = CONTAINER_OF(handle, Workers, wake_loop);
+    Link done;
+    uv_mutex_lock(&workers->lock);
+    list_take_all(&done, &workers->done);
+    uv_mutex_unlock(&workers->lock);
+    finish_all(workers, &done);
+}
+
+void workers_start(Workers *workers, uv_loop_t *loop) {
+    size_t count = uv_available_parallelism();
+    count = count < WORKERS_MIN ? WORKERS_MIN : count > WORKERS_MAX ? WORKERS_MAX : count;
+    *workers = (Workers){.executor = {submit}, .thread_count = count};
+    list_init(&workers->waiting);
+    list_init(&workers->done);
+    bool failed = uv_mutex_init(&workers->lock) || uv_cond_init(&workers->has_work) ||
+                  uv_async_init(loop, &workers->wake_loop, collect);
+    uv_thread_options_t options = {UV_THREAD_HAS_STACK_SIZE, WORKER_STACK_SIZE};
+    for (size_t i = 0; i < count && !failed; i++) {
+        failed = uv_thread_create_ex(&workers->threads[i], &options, work, workers) != 0;
+    }
+    if (failed) {
+        log_write(LOG_WARNING, "Could not start the worker threads");
+        exit(EXIT_FAILURE);
+    }
+}
+
+void workers_stop(Workers *workers) {
+    uv_mutex_lock(&workers->lock);
+    workers->stopping = true;
+    uv_cond_broadcast(&workers->has_work);
+    uv_mutex_unlock(&workers->lock);
+    for (size_t i = 0; i < workers->thread_count; i++) {
+        uv_thread_join(&workers->threads[i]);
+    }
+    /* Finishing a task can submit another, which now has to run here. */
+    while (workers->unfinished > 0) {
+        finish_all(workers, &workers->done);
+        if (!list_is_empty(&workers->waiting)) {
+            Task *task = take_first(&workers->waiting);
+            task->run(task);
+            list_append(&workers->done, &task->link);
+        }
+    }
+    uv_cond_destroy(&workers->has_work);
+    uv_mutex_destroy(&workers->lock);
+    uv_close((uv_handle_t *)&workers->wake_loop, NULL);
+}

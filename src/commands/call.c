@@ -102,7 +102,7 @@ bool call_read(Call *call, Slice key, ValueType type, const Value **value) {
 }
 
 void call_refuse_size(Call *call) {
-    reply_error(call->reply, "ERR the key would pass the limit of 16 GiB of members");
+    reply_error(call->reply, "ERR the key would pass the limit of 14 GiB of members");
 }
 
 bool call_refuse_growth(Call *call, const Entry *entry, size_t members) {

@@ -133,7 +133,7 @@ static const char *objection(const Engine *engine, const Client *client,
         return "ERR Command not allowed inside a transaction";
     }
     if ((flags & CMD_DENYOOM) && !db_has_room(client->db, request->argc)) {
-        return "OOM command not allowed when the database holds its limit of 16 GiB of key names";
+        return "OOM command not allowed when the database holds its limit of 14 GiB of key names";
     }
     return NULL;
 }

@@ -117,7 +117,7 @@ static void sismember(Call *call) {
 }
 
 static void reply_membership(Reply *reply, double score) {
-    reply_count(reply, isnan(score) ? 0 : 1);
+    reply_count(reply, isnan(score) ? 0U : 1U);
 }
 
 static void smismember(Call *call) {

@@ -11,8 +11,9 @@
 enum {
     GRANULE = 4,
     OFFSET_BITS = 12,
-    PAGE_MIN = 256,
-    PAGE_MAX = GRANULE << OFFSET_BITS,
+    /* The largest size that jemalloc does not pad with an extra 4 KB, and its halves. */
+    PAGE_MAX = 14 * 1024,
+    PAGE_MIN = PAGE_MAX / 64,
     PAGES_MAX = (1 << (32 - OFFSET_BITS)) - 1,
     INLINE_KEY_MAX = 127,
     PAYLOAD_MAX = 64,

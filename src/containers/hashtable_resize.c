@@ -7,7 +7,7 @@
 #include <stdatomic.h>
 
 /* Each is one of the allocator's size classes. */
-static const uint16_t bucket_counts[] = {1, 2, 4, 8, 16, 24, 32, 48, 64, 96, 128, 160, 192, 256};
+static const uint16_t bucket_counts[] = {1, 2, 4, 8, 16, 24, 32, 48, 64, 96, 128, 160, 192, 224};
 
 /* Segments are made at most four fifths full. */
 enum { SEGMENT_FILL_MAX = SEGMENT_SLOTS_MAX * 4 / 5 };

@@ -15,7 +15,7 @@
 
 enum {
     BUCKET_SLOTS = 12,
-    SEGMENT_BUCKETS_MAX = 256,
+    SEGMENT_BUCKETS_MAX = 224, /* the largest size that jemalloc does not pad */
     SEGMENT_SLOTS_MAX = SEGMENT_BUCKETS_MAX * BUCKET_SLOTS,
 };
 

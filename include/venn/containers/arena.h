@@ -31,7 +31,7 @@ Arena arena_copy(const Arena *arena);
 void arena_release(Arena *arena);
 size_t arena_memory(const Arena *arena);
 
-/* Handles reach 16 GiB of records. Whoever adds records checks first that `count` more fit. */
+/* Handles reach 14 GiB of records. Whoever adds records checks first that `count` more fit. */
 bool arena_has_room(const Arena *arena, size_t count);
 
 /* The payload is not initialised. */

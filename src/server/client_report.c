@@ -1,0 +1,92 @@
+#include "client_report.h"
+
+#include "venn/base/mem.h"
+#include "venn/commands/identity.h"
+
+#include <inttypes.h>
+
+/* Never negative, though the wall clock may step back. */
+static int64_t seconds_since(int64_t then_us, int64_t now) {
+    int64_t milliseconds = now - then_us / 1000;
+    return milliseconds > 0 ? milliseconds / 1000 : 0;
+}
+
+int64_t connection_age(const Connection *connection, int64_t now) {
+    return seconds_since(connection->opened_us, now);
+}
+
+static const char *or_empty(const char *text) {
+    return text ? text : "";
+}
+
+static void report_socket(Buffer *out, const Connection *connection, int64_t now) {
+    uv_os_fd_t descriptor = -1;
+    uv_fileno((const uv_handle_t *)&connection->socket, &descriptor);
+    buffer_printf(out, "id=%" PRIu64 " addr=%s laddr=%s fd=%d name=%s", connection->client.id,
+                  connection->peer_address, connection->own_address, descriptor,
+                  or_empty(connection->client.name));
+    buffer_printf(out, " age=%" PRId64 " idle=%" PRId64, connection_age(connection, now),
+                  seconds_since(connection->active_us, now));
+}
+
+static void report_state(Buffer *out, const Client *client) {
+    const Transaction *transaction = &client->transaction;
+    buffer_append(out, SLICE(" flags="));
+    size_t unflagged = out->length;
+    buffer_printf(out, "%s%s%s%s", transaction->open ? "x" : "",
+                  client->state == CLIENT_BLOCKED ? "b" : "", client->watch_broken ? "d" : "",
+                  client->state == CLIENT_CLOSING ? "c" : "");
+    if (out->length == unflagged) {
+        buffer_append(out, SLICE("N"));
+    }
+    buffer_printf(out, " db=%zu sub=0 psub=0 ssub=0 multi=%" PRId64 " watch=%zu",
+                  db_index(client->db), transaction->open ? (int64_t)transaction->count : -1,
+                  client->watched.count);
+}
+
+/* Requests are parsed in place, so only a command that waits has arguments of its own. Replies
+ * form one queue, with no fixed buffer (`rbs`, `rbp`) and no overflow list (`oll`). */
+static void report_memory(Buffer *out, const Connection *connection) {
+    const Client *client = &connection->client;
+    const Buffer *input = &connection->input;
+    size_t arguments = mem_size(client->held.argv);
+    size_t queued = client->transaction.bytes;
+    size_t output = reply_memory(&client->reply);
+    size_t texts =
+        mem_size(client->name) + mem_size(client->library_name) + mem_size(client->library_version);
+    buffer_printf(out, " qbuf=%zu qbuf-free=%zu argv-mem=%zu multi-mem=%zu",
+                  input->length - connection->input_start, input->capacity - input->length,
+                  arguments, queued);
+    buffer_printf(out, " rbs=0 rbp=0 obl=%zu oll=0 omem=%zu omem-shared=0 omem-unshared=%zu",
+                  reply_pending(&client->reply), output, output);
+    buffer_printf(out, " tot-mem=%zu",
+                  sizeof *connection + input->capacity + arguments + queued + output + texts);
+}
+
+static void report_activity(Buffer *out, const Connection *connection) {
+    const Client *client = &connection->client;
+    buffer_printf(out, " events=%s%s cmd=%s", connection->reading ? "r" : "",
+                  connection->writing > 0 ? "w" : "",
+                  client->last_command ? client->last_command->row->name : "NULL");
+    buffer_printf(out, " user=" DEFAULT_USER " redir=-1 resp=%d lib-name=%s lib-ver=%s",
+                  client->reply.protocol, or_empty(client->library_name),
+                  or_empty(client->library_version));
+}
+
+static void report_traffic(Buffer *out, const Connection *connection) {
+    uint64_t commands = connection->client.commands_run;
+    buffer_printf(out, " io-thread=0 tot-net-in=%" PRIu64 " tot-net-out=%" PRIu64,
+                  connection->bytes_in, connection->bytes_out);
+    buffer_printf(out, " tot-cmds=%" PRIu64 " read-events=%" PRIu64, commands, connection->reads);
+    buffer_printf(out, " avg-pipeline-len-sum=%" PRIu64 " avg-pipeline-len-cnt=%" PRIu64, commands,
+                  connection->reads);
+}
+
+void client_report(Buffer *out, const Connection *connection, int64_t now) {
+    report_socket(out, connection, now);
+    report_state(out, &connection->client);
+    report_memory(out, connection);
+    report_activity(out, connection);
+    report_traffic(out, connection);
+    buffer_append(out, SLICE("\n"));
+}

@@ -1,0 +1,18 @@
+/* Every command family of this layer. A new one is a line in each of the two lists. */
+#include "server.h"
+
+extern const CommandFamily admin_commands;
+extern const CommandFamily config_commands;
+extern const CommandFamily client_commands;
+
+static const CommandFamily *const families[] = {
+    &admin_commands, &config_commands,
+    &client_commands,
+    // The comment keeps one family a line.
+};
+
+void server_register_commands(Server *server) {
+    for (size_t i = 0; i < COUNT_OF(families); i++) {
+        command_table_add(server->engine.commands, families[i], server);
+    }
+}

@@ -2,10 +2,16 @@
 #pragma once
 
 #include "config.h"
+#include "listeners.h"
+#include "metrics.h"
+#include "upkeep.h"
 #include "venn/commands/engine.h"
 #include "workers.h"
 
 #include <uv.h>
+
+/* The release whose replies Venn gives. Clients choose their features by it. */
+#define REDIS_VERSION "8.8.0"
 
 typedef struct {
     uint64_t connections_received;
@@ -25,6 +31,7 @@ typedef struct {
     Link due; /* those with commands to run or replies to send */
     uv_check_t after_poll;
     uv_idle_t keep_turning;
+    uint64_t turn;
     RequestBatch batch;
     char *read_space; /* shared: only a request that is left unfinished gets copied out of it */
 } Connections;
@@ -36,4 +43,18 @@ typedef struct Server {
     Workers workers;
     Connections connections;
     NetworkStats network;
+    Listeners listeners;
+    Upkeep upkeep;
+    Metrics metrics;
+    uv_signal_t stop_signals[2];
 } Server;
+
+/* Serves until told to stop. `server` is all zeros but for its config, which stays the caller's.
+ * False, with the reason in the log, if it could not start. */
+bool server_run(Server *server);
+
+/* Stops listening at once, and ends server_run after this turn of the loop. Safe in a command. */
+void server_request_stop(Server *server);
+
+/* Adds this layer's commands, whose context is the server. */
+void server_register_commands(Server *server);

@@ -1,0 +1,72 @@
+/* TIME and SHUTDOWN. */
+#include "server.h"
+#include "venn/base/clock.h"
+#include "venn/commands/call.h"
+
+static void time_now(Call *call) {
+    int64_t now_us = clock_wall_us();
+    reply_array(call->reply, 2);
+    reply_bulk_integer(call->reply, now_us / 1000000);
+    reply_bulk_integer(call->reply, now_us % 1000000);
+}
+
+enum { NOSAVE = 1 << 0, SAVE = 1 << 1, NOW = 1 << 2, FORCE = 1 << 3, ABORT = 1 << 4 };
+
+static unsigned read_shutdown_option(Args *args) {
+    static const struct {
+        const char *word;
+        unsigned flag;
+    } options[] = {
+        {"nosave", NOSAVE}, {"save", SAVE}, {"now", NOW}, {"force", FORCE}, {"abort", ABORT},
+    };
+    for (size_t i = 0; i < COUNT_OF(options); i++) {
+        if (args_take(args, options[i].word)) {
+            return options[i].flag;
+        }
+    }
+    args_fail(args, ERROR_SYNTAX);
+    return 0;
+}
+
+static unsigned read_shutdown_options(Args *args) {
+    unsigned options = 0;
+    while (args_more(args)) {
+        options |= read_shutdown_option(args);
+    }
+    if ((options & ABORT && options != ABORT) || (options & SAVE && options & NOSAVE)) {
+        args_fail(args, ERROR_SYNTAX);
+    }
+    return options;
+}
+
+/* Success has no reply: the connection closes. */
+static void shut_down(Call *call) {
+    unsigned options = read_shutdown_options(&call->args);
+    if (call_refuse_bad_args(call)) {
+        return;
+    }
+    if (options & ABORT) {
+        reply_error(call->reply, "ERR No shutdown in progress.");
+    } else if (options & SAVE && !(options & FORCE)) {
+        /* Stopping would lose what the client asked to keep. Redis does this if its save fails. */
+        log_write(LOG_WARNING, "SHUTDOWN SAVE is refused: Venn keeps nothing on disk yet");
+        reply_error(call->reply, "ERR Errors trying to SHUTDOWN. Check logs.");
+    } else {
+        log_write(LOG_NOTICE, "Received SHUTDOWN, shutting down");
+        call->client->state = CLIENT_CLOSING;
+        server_request_stop(call->command->context);
+    }
+}
+
+static const Command commands[] = {
+    {"time", time_now, 1, CMD_LOADING | CMD_STALE | CMD_FAST,
+     .summary = "Returns the server's clock, as Unix seconds and microseconds.", .since = "2.6.0",
+     .tips = "nondeterministic_output"},
+    {"shutdown", shut_down, -1,
+     CMD_ADMIN | CMD_NOSCRIPT | CMD_LOADING | CMD_STALE | CMD_NO_MULTI | CMD_ALLOW_BUSY | CMD_JOINS,
+     .syntax = "[NOSAVE|SAVE] [NOW] [FORCE] [ABORT]",
+     .summary = "Stops the server. Venn cannot save yet, so SAVE fails unless FORCE is given.",
+     .since = "1.0.0"},
+};
+
+const CommandFamily admin_commands = {"server", commands, COUNT_OF(commands)};

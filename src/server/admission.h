@@ -1,0 +1,16 @@
+/* Who may connect, and who may stay: maxclients, protected mode, timeout and tcp-keepalive. */
+#pragma once
+
+#include "server.h"
+
+/* Accepts a waiting connection, and turns it away with an error if it may not stay. */
+void admission_accept(Server *server, uv_stream_t *listener);
+
+/* The error for a newcomer while `others` are connected, or NULL if it may stay. */
+const char *admission_refusal(const Config *config, size_t others, bool local);
+
+/* Closes the clients that have been idle for longer than `timeout`. */
+void admission_close_idle(Server *server, int64_t now_us);
+
+/* Raises the limit on open files to suit `clients`. Returns how many of them it allows. */
+size_t admission_make_room(size_t clients);

@@ -1,0 +1,72 @@
+#include "allocator.h"
+
+#include "venn/base/log.h"
+
+#include <errno.h>
+#include <jemalloc/jemalloc.h>
+#include <stdint.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+/* NULL in a program that does not link jemalloc: a sanitizer build, or a unit test. */
+#pragma weak mallctl
+
+#define TEXT_OF(token) #token
+#define VALUE_TEXT(macro) TEXT_OF(macro)
+#define ALL_ARENAS VALUE_TEXT(MALLCTL_ARENAS_ALL)
+
+/* jemalloc reads this as it starts.
+ * - Huge pages spare the TLB misses that dominate lookups in big tables.
+ * - Without cache_oblivious, a large block takes no extra page.
+ * - A background thread returns freed pages within a second, even if the server is idle. */
+const char *malloc_conf = "thp:always,metadata_thp:auto,"
+                          "background_thread:true,dirty_decay_ms:1000,muzzy_decay_ms:0";
+
+bool allocator_is_jemalloc(void) {
+    return mallctl != NULL;
+}
+
+const char *allocator_name(void) {
+    return allocator_is_jemalloc()
+               ? "jemalloc-" VALUE_TEXT(JEMALLOC_VERSION_MAJOR) "." VALUE_TEXT(
+                     JEMALLOC_VERSION_MINOR) "." VALUE_TEXT(JEMALLOC_VERSION_BUGFIX)
+               : "libc";
+}
+
+static bool read_figure(const char *name, size_t *figure) {
+    size_t size = sizeof *figure;
+    return mallctl(name, figure, &size, NULL, 0) == 0;
+}
+
+/* The figures are a snapshot, which a write to "epoch" renews. */
+static bool renew_figures(void) {
+    uint64_t epoch = 1;
+    return mallctl("epoch", NULL, NULL, &epoch, sizeof epoch) == 0;
+}
+
+bool allocator_figures(AllocatorFigures *figures) {
+    size_t muzzy_pages = 0;
+    bool known = allocator_is_jemalloc() && renew_figures() &&
+                 read_figure("stats.allocated", &figures->allocated) &&
+                 read_figure("stats.active", &figures->active) &&
+                 read_figure("stats.resident", &figures->resident) &&
+                 read_figure("stats.arenas." ALL_ARENAS ".pmuzzy", &muzzy_pages);
+    figures->muzzy = muzzy_pages * (size_t)getpagesize();
+    return known;
+}
+
+bool allocator_purge(void) {
+    if (!allocator_is_jemalloc()) {
+        return true;
+    }
+    /* Blocks in this thread's cache would keep their pages. It fails only if there is no cache. */
+    mallctl("thread.tcache.flush", NULL, NULL, NULL, 0);
+    return mallctl("arena." ALL_ARENAS ".purge", NULL, NULL, NULL, 0) == 0;
+}
+
+void allocator_disable_huge_pages(void) {
+    if (prctl(PR_SET_THP_DISABLE, 1UL, 0UL, 0UL, 0UL) != 0) {
+        log_write(LOG_WARNING, "Cannot turn transparent huge pages off: %s", strerror(errno));
+    }
+}

@@ -1,0 +1,183 @@
+/* Turns each kind of directive from text into its field, and back. */
+#include "config.h"
+
+#include "venn/base/number.h"
+
+#include <assert.h>
+
+static_assert(sizeof(LogLevel) == sizeof(int) && sizeof(Allowance) == sizeof(int),
+              "a choice is stored as an int");
+
+static const struct {
+    const char *name;
+    size_t bytes;
+} units[] = {
+    {"", 1},        {"b", 1},        {"k", 1000},       {"kb", 1 << 10},
+    {"m", 1000000}, {"mb", 1 << 20}, {"g", 1000000000}, {"gb", 1 << 30},
+};
+
+static bool holds_text(const Directive *directive) {
+    return directive->kind == DIRECTIVE_TEXT || directive->kind == DIRECTIVE_WORDS;
+}
+
+static void *field_of(Config *config, const Directive *directive) {
+    return (char *)config + directive->offset;
+}
+
+static bool parse_switch(Slice text, bool *field, Buffer *why) {
+    if (!slice_is_word(text, "yes") && !slice_is_word(text, "no")) {
+        buffer_printf(why, "argument must be 'yes' or 'no'");
+        return false;
+    }
+    *field = slice_is_word(text, "yes");
+    return true;
+}
+
+static bool parse_choice(const char *const *choices, Slice text, int *field, Buffer *why) {
+    for (int i = 0; choices[i]; i++) {
+        if (slice_is_word(text, choices[i])) {
+            *field = i;
+            return true;
+        }
+    }
+    buffer_printf(why, "argument(s) must be one of the following: ");
+    for (int i = 0; choices[i]; i++) {
+        buffer_printf(why, "%s%s", i ? ", " : "", choices[i]);
+    }
+    return false;
+}
+
+static bool refuse_range(const Directive *directive, Buffer *why) {
+    buffer_printf(why, "argument must be between %zu and %zu inclusive", directive->min,
+                  directive->max);
+    return false;
+}
+
+static bool store_in_range(const Directive *directive, size_t value, size_t *field, Buffer *why) {
+    if (value < directive->min || value > directive->max) {
+        return refuse_range(directive, why);
+    }
+    *field = value;
+    return true;
+}
+
+static bool parse_integer(const Directive *directive, Slice text, size_t *field, Buffer *why) {
+    int64_t value;
+    if (!number_parse_integer(text, &value)) {
+        buffer_printf(why, "argument couldn't be parsed into an integer");
+        return false;
+    }
+    return value < 0 ? refuse_range(directive, why)
+                     : store_in_range(directive, (size_t)value, field, why);
+}
+
+/* Takes the digits off the front of `text`. Too many of them give SIZE_MAX. */
+static size_t take_digits(Slice *text) {
+    size_t value = 0;
+    for (; text->length && *text->data >= '0' && *text->data <= '9'; text->data++, text->length--) {
+        size_t digit = (size_t)(*text->data - '0');
+        value = value > (SIZE_MAX - digit) / 10 ? SIZE_MAX : value * 10 + digit;
+    }
+    return value;
+}
+
+static bool parse_bytes(const Directive *directive, Slice text, size_t *field, Buffer *why) {
+    size_t count = take_digits(&text);
+    for (size_t i = 0; i < COUNT_OF(units); i++) {
+        if (slice_is_word(text, units[i].name)) {
+            return count > SIZE_MAX / units[i].bytes
+                       ? refuse_range(directive, why)
+                       : store_in_range(directive, count * units[i].bytes, field, why);
+        }
+    }
+    buffer_printf(why, "argument must be a memory value");
+    return false;
+}
+
+static bool parse(Config *config, const Directive *directive, Slice text, Buffer *why) {
+    void *field = field_of(config, directive);
+    switch (directive->kind) {
+    case DIRECTIVE_SWITCH:
+        return parse_switch(text, field, why);
+    case DIRECTIVE_CHOICE:
+        return parse_choice(directive->choices, text, field, why);
+    case DIRECTIVE_INTEGER:
+        return parse_integer(directive, text, field, why);
+    case DIRECTIVE_BYTES:
+        return parse_bytes(directive, text, field, why);
+    case DIRECTIVE_TEXT:
+    case DIRECTIVE_WORDS:
+        buffer_release(field);
+        buffer_append(field, text);
+        break;
+    }
+    return true;
+}
+
+void config_get(const Config *config, const Directive *directive, Buffer *out) {
+    const void *field = (const char *)config + directive->offset;
+    switch (directive->kind) {
+    case DIRECTIVE_SWITCH:
+        buffer_append(out, *(const bool *)field ? SLICE("yes") : SLICE("no"));
+        break;
+    case DIRECTIVE_CHOICE:
+        buffer_append(out, slice_of(directive->choices[*(const int *)field]));
+        break;
+    case DIRECTIVE_INTEGER:
+    case DIRECTIVE_BYTES:
+        buffer_printf(out, "%zu", *(const size_t *)field);
+        break;
+    case DIRECTIVE_TEXT:
+    case DIRECTIVE_WORDS:
+        buffer_append(out, buffer_slice(field));
+        break;
+    }
+}
+
+static bool has_initial_value(const Config *config, const Directive *directive) {
+    Buffer value = {0};
+    config_get(config, directive, &value);
+    bool same = slice_equals(buffer_slice(&value), slice_of(directive->initial));
+    buffer_release(&value);
+    return same;
+}
+
+bool config_set(Config *config, const Directive *directive, Slice text, Buffer *why) {
+    if (!parse(config, directive, text, why)) {
+        return false;
+    }
+    if (directive->limitation && !has_initial_value(config, directive)) {
+        parse(config, directive, slice_of(directive->initial), why);
+        buffer_printf(why, "%s, so the only value is '%s'", directive->limitation,
+                      directive->initial);
+        return false;
+    }
+    return true;
+}
+
+void config_init(Config *config) {
+    *config = (Config){0};
+    Buffer why = {0};
+    for (size_t i = 0; i < directive_count; i++) {
+        parse(config, &directives[i], slice_of(directives[i].initial), &why);
+    }
+    assert(why.length == 0);
+}
+
+void config_release(Config *config) {
+    for (size_t i = 0; i < directive_count; i++) {
+        if (holds_text(&directives[i])) {
+            buffer_release(field_of(config, &directives[i]));
+        }
+    }
+}
+
+const Directive *directive_find(Slice name) {
+    for (size_t i = 0; i < directive_count; i++) {
+        const char *alias = directives[i].alias;
+        if (slice_is_word(name, directives[i].name) || (alias && slice_is_word(name, alias))) {
+            return &directives[i];
+        }
+    }
+    return NULL;
+}

@@ -1,0 +1,210 @@
+/* CONFIG. */
+#include "server.h"
+#include "venn/base/glob.h"
+#include "venn/base/mem.h"
+#include "venn/commands/call.h"
+
+static bool is_pattern(Slice text) {
+    return memchr(text.data, '*', text.length) || memchr(text.data, '?', text.length) ||
+           memchr(text.data, '[', text.length);
+}
+
+/* Whether any argument asks for `name`. One that is no pattern is echoed in its own letter case. */
+static bool is_asked_for(Args patterns, const char *name, Slice *spelling) {
+    while (name && args_more(&patterns)) {
+        Slice pattern = args_next(&patterns);
+        *spelling = is_pattern(pattern) ? slice_of(name) : pattern;
+        if (is_pattern(pattern) ? glob_matches_any_case(pattern, *spelling)
+                                : slice_is_word(pattern, name)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void reply_setting(Reply *reply, const Config *config, const Directive *directive,
+                          Slice name) {
+    Buffer value = {0};
+    config_get(config, directive, &value);
+    reply_bulk(reply, name);
+    reply_bulk(reply, buffer_slice(&value));
+    buffer_release(&value);
+}
+
+static void get(Call *call) {
+    const Server *server = call->command->context;
+    Reply pairs = reply_make(call->reply->protocol);
+    size_t count = 0;
+    for (const Directive *row = directives; row < directives + directive_count; row++) {
+        const char *names[] = {row->name, row->alias};
+        for (size_t i = 0; i < COUNT_OF(names); i++) {
+            Slice spelling;
+            if (is_asked_for(call->args, names[i], &spelling)) {
+                reply_setting(&pairs, &server->config, row, spelling);
+                count++;
+            }
+        }
+    }
+    reply_map(call->reply, count);
+    reply_splice(call->reply, &pairs);
+}
+
+/* One pair of CONFIG SET. */
+typedef struct {
+    const Directive *directive;
+    const char *name; /* the directive's name or its alias, whichever was given */
+    Slice value;
+    Buffer before;
+    bool applied;
+} Change;
+
+typedef struct {
+    Server *server;
+    Reply *reply;
+    Change *changes;
+    size_t count;
+    Buffer why;
+} Edit;
+
+static bool refuse(Edit *edit, Slice name, Slice why) {
+    reply_errorf(edit->reply, "ERR CONFIG SET failed (possibly related to argument '%.*s') - %.*s",
+                 (int)name.length, name.data, (int)why.length, why.data);
+    return false;
+}
+
+static bool is_repeated(const Edit *edit, Slice name) {
+    for (size_t i = 0; i < edit->count; i++) {
+        if (slice_is_word(name, edit->changes[i].name)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool add_change(Edit *edit, Slice name, Slice value) {
+    const Directive *directive = directive_find(name);
+    if (!directive) {
+        reply_errorf(edit->reply,
+                     "ERR Unknown option or number of arguments for CONFIG SET - '%.*s'",
+                     (int)name.length, name.data);
+        return false;
+    }
+    if (directive->access != SET_ANY_TIME) {
+        return refuse(edit, name,
+                      directive->access == SET_AT_START ? SLICE("can't set immutable config")
+                                                        : SLICE("can't set protected config"));
+    }
+    if (is_repeated(edit, name)) {
+        return refuse(edit, name, SLICE("duplicate parameter"));
+    }
+    Change *change = &edit->changes[edit->count++];
+    change->directive = directive;
+    change->name = slice_is_word(name, directive->name) ? directive->name : directive->alias;
+    change->value = value;
+    config_get(&edit->server->config, directive, &change->before);
+    return true;
+}
+
+static bool read_changes(Edit *edit, Args *args) {
+    while (args_more(args)) {
+        Slice name = args_next(args);
+        if (!add_change(edit, name, args_next(args))) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool store_changes(Edit *edit) {
+    for (Change *change = edit->changes; change < edit->changes + edit->count; change++) {
+        if (!config_set(&edit->server->config, change->directive, change->value, &edit->why)) {
+            return refuse(edit, slice_of(change->name), buffer_slice(&edit->why));
+        }
+    }
+    return true;
+}
+
+/* A value that is set again as it was is left alone: applying `port` reopens the listeners. */
+static bool apply_changes(Edit *edit) {
+    for (Change *change = edit->changes; change < edit->changes + edit->count; change++) {
+        change->applied =
+            change->directive->apply && !slice_equals(change->value, buffer_slice(&change->before));
+        if (change->applied && !change->directive->apply(edit->server, &edit->why)) {
+            return refuse(edit, slice_of(change->name), buffer_slice(&edit->why));
+        }
+    }
+    return true;
+}
+
+/* Every value goes back before any is applied, since `bind` and `port` act together. */
+static void undo_changes(Edit *edit) {
+    Change *end = edit->changes + edit->count;
+    for (Change *change = edit->changes; change < end; change++) {
+        config_set(&edit->server->config, change->directive, buffer_slice(&change->before),
+                   &edit->why);
+    }
+    for (Change *change = edit->changes; change < end; change++) {
+        if (change->applied && !change->directive->apply(edit->server, &edit->why)) {
+            log_write(LOG_WARNING, "Cannot restore %s after a failed CONFIG SET", change->name);
+        }
+    }
+}
+
+static void release_edit(Edit *edit) {
+    for (size_t i = 0; i < edit->count; i++) {
+        buffer_release(&edit->changes[i].before);
+    }
+    mem_free(edit->changes);
+    buffer_release(&edit->why);
+}
+
+static void set(Call *call) {
+    if (args_left(&call->args) % 2 != 0) {
+        reply_error(call->reply, ERROR_SYNTAX);
+        return;
+    }
+    /* No name may be repeated, so there is at most one change for each name and alias. */
+    Edit edit = {.server = call->command->context,
+                 .reply = call->reply,
+                 .changes = mem_zalloc(2 * directive_count * sizeof(Change))};
+    if (read_changes(&edit, &call->args)) {
+        if (store_changes(&edit) && apply_changes(&edit)) {
+            reply_ok(call->reply);
+        } else {
+            undo_changes(&edit);
+        }
+    }
+    release_edit(&edit);
+}
+
+static void resetstat(Call *call) {
+    metrics_reset(call->command->context);
+    reply_ok(call->reply);
+}
+
+static void rewrite(Call *call) {
+    reply_error(call->reply, "ERR The server is running without a config file");
+}
+
+#define ADMIN (CMD_ADMIN | CMD_NOSCRIPT | CMD_LOADING | CMD_STALE)
+#define ON_ALL_NODES "request_policy:all_nodes response_policy:all_succeeded"
+
+static const Command commands[] = {
+    {"config", NULL, -2, 0, .summary = "Reads and changes the server's settings.",
+     .since = "2.0.0"},
+    {"config|get", get, -3, ADMIN, .syntax = "parameter [parameter ...]",
+     .summary = "Returns the directives that match any of the patterns, with their values.",
+     .since = "2.0.0"},
+    {"config|set", set, -4, ADMIN, .syntax = "parameter value [parameter value ...]",
+     .summary = "Changes directives, either all of them or none.", .since = "2.0.0",
+     .tips = ON_ALL_NODES},
+    {"config|resetstat", resetstat, 2, ADMIN, .summary = "Zeroes the counters that INFO reports.",
+     .since = "2.0.0", .tips = ON_ALL_NODES},
+    {"config|rewrite", rewrite, 2, ADMIN,
+     .summary = "Fails, because the server runs without a configuration file.", .since = "2.8.0",
+     .tips = ON_ALL_NODES},
+    {"config|help", call_reply_help, 2, CMD_LOADING | CMD_STALE,
+     .summary = "Lists the subcommands.", .since = "5.0.0"},
+};
+
+const CommandFamily config_commands = {"server", commands, COUNT_OF(commands)};

@@ -1,0 +1,10 @@
+/* The command line: `--directive value ...`, --help and --version. */
+#pragma once
+
+#include "config.h"
+
+typedef enum { FLAGS_SERVE, FLAGS_ANSWERED, FLAGS_REFUSED } FlagsOutcome;
+
+/* Reads the arguments after the program's name into `config`. Prints what was asked for to
+ * standard output, or the reason for a refusal to standard error. */
+FlagsOutcome flags_read(Config *config, char *const *words, size_t count);

@@ -1,0 +1,125 @@
+#include "listeners.h"
+
+#include "admission.h"
+#include "server.h"
+#include "venn/base/mem.h"
+
+#include <netdb.h>
+#include <stdio.h>
+
+bool listeners_next_address(Slice *addresses, Slice *address) {
+    const char *at = addresses->data;
+    const char *end = at + addresses->length;
+    while (at < end && *at == ' ') {
+        at++;
+    }
+    const char *start = at;
+    while (at < end && *at != ' ') {
+        at++;
+    }
+    *address = (Slice){start, (size_t)(at - start)};
+    *addresses = (Slice){at, (size_t)(end - at)};
+    return address->length > 0;
+}
+
+size_t listeners_count_addresses(const Config *config) {
+    size_t count = 0;
+    Slice address;
+    for (Slice rest = buffer_slice(&config->bind); listeners_next_address(&rest, &address);) {
+        count++;
+    }
+    return count;
+}
+
+static void on_connection(uv_stream_t *listener, int status) {
+    if (status != 0) {
+        log_write(LOG_WARNING, "Cannot accept a connection: %s", uv_strerror(status));
+        return;
+    }
+    admission_accept(listener->data, listener);
+}
+
+static void free_socket(uv_handle_t *socket) {
+    mem_free(socket);
+}
+
+static int listen_at(Server *server, const struct sockaddr *address) {
+    uv_tcp_t *socket = mem_alloc(sizeof *socket);
+    uv_tcp_init(&server->loop, socket);
+    socket->data = server;
+    int status = uv_tcp_bind(socket, address, address->sa_family == AF_INET6 ? UV_TCP_IPV6ONLY : 0);
+    if (status == 0) {
+        status = uv_listen((uv_stream_t *)socket, (int)server->config.tcp_backlog, on_connection);
+    }
+    if (status == 0) {
+        server->listeners.sockets[server->listeners.count++] = socket;
+    } else {
+        uv_close((uv_handle_t *)socket, free_socket);
+    }
+    return status;
+}
+
+/* As in Redis, a host is IPv6 if it has a colon, and `*` and `::*` are every interface. */
+static int listen_on_host(Server *server, Slice host) {
+    char name[NI_MAXHOST];
+    char port[NI_MAXSERV];
+    if (host.length >= sizeof name || memchr(host.data, '\0', host.length)) {
+        return UV_EINVAL;
+    }
+    (void)snprintf(name, sizeof name, "%.*s", (int)host.length, host.data);
+    (void)snprintf(port, sizeof port, "%zu", server->config.port);
+    bool everywhere = strcmp(name, "*") == 0 || strcmp(name, "::*") == 0;
+    struct addrinfo hints = {.ai_flags = AI_PASSIVE,
+                             .ai_family = strchr(name, ':') ? AF_INET6 : AF_INET,
+                             .ai_socktype = SOCK_STREAM};
+    uv_getaddrinfo_t lookup;
+    int status =
+        uv_getaddrinfo(&server->loop, &lookup, NULL, everywhere ? NULL : name, port, &hints);
+    if (status == 0) {
+        status = listen_at(server, lookup.addrinfo->ai_addr);
+        uv_freeaddrinfo(lookup.addrinfo);
+    }
+    return status;
+}
+
+static bool is_unavailable(int status) {
+    return status == UV_EADDRNOTAVAIL || status == UV_EAFNOSUPPORT || status == UV_EPROTONOSUPPORT;
+}
+
+static bool listen_on(Server *server, Slice address) {
+    bool optional = address.data[0] == '-';
+    Slice host = {address.data + optional, address.length - optional};
+    int status = listen_on_host(server, host);
+    if (status == 0) {
+        return true;
+    }
+    bool excused = optional && is_unavailable(status);
+    log_write(excused ? LOG_NOTICE : LOG_WARNING, "Cannot listen on %.*s port %zu: %s",
+              (int)host.length, host.data, server->config.port,
+              status == UV_EADDRINUSE ? "the port is already in use; choose another with --port"
+                                      : uv_strerror(status));
+    return excused;
+}
+
+bool listeners_open(Server *server) {
+    listeners_close(server);
+    if (listeners_count_addresses(&server->config) > BIND_ADDRESSES_MAX) {
+        log_write(LOG_WARNING, "Cannot listen on more than %d addresses", BIND_ADDRESSES_MAX);
+        return false;
+    }
+    Slice rest = buffer_slice(&server->config.bind);
+    for (Slice address; server->config.port != 0 && listeners_next_address(&rest, &address);) {
+        if (!listen_on(server, address)) {
+            listeners_close(server);
+            return false;
+        }
+    }
+    return true;
+}
+
+void listeners_close(Server *server) {
+    Listeners *listeners = &server->listeners;
+    while (listeners->count > 0) {
+        uv_close((uv_handle_t *)listeners->sockets[--listeners->count], free_socket);
+    }
+}

@@ -1,0 +1,76 @@
+#include "metrics.h"
+
+#include "server.h"
+#include "venn/base/clock.h"
+#include "venn/base/mem.h"
+
+/* Just under the default tick, so that jitter skips none. */
+enum { SAMPLE_GAP_US = 90000 };
+
+static Sample take_sample(const Server *server) {
+    return (Sample){clock_steady_us(),
+                    {
+                        [RATE_COMMANDS] = server->engine.stats.commands,
+                        [RATE_BYTES_IN] = server->network.bytes_in,
+                        [RATE_BYTES_OUT] = server->network.bytes_out,
+                        [RATE_LOOP_TURNS] = server->network.loop_turns,
+                    }};
+}
+
+static void forget_samples(Server *server) {
+    Sample sample = take_sample(server);
+    for (size_t i = 0; i < METRICS_SAMPLES; i++) {
+        server->metrics.samples[i] = sample;
+    }
+}
+
+static void draw_run_id(char run_id[RUN_ID_LENGTH + 1]) {
+    unsigned char bytes[RUN_ID_LENGTH];
+    random_system_bytes(bytes, sizeof bytes);
+    for (size_t i = 0; i < RUN_ID_LENGTH; i++) {
+        run_id[i] = "0123456789abcdef"[bytes[i] % 16];
+    }
+    run_id[RUN_ID_LENGTH] = '\0';
+}
+
+void metrics_start(Server *server) {
+    Metrics *metrics = &server->metrics;
+    draw_run_id(metrics->run_id);
+    metrics->started_wall_us = clock_wall_us();
+    metrics->started_steady_us = clock_steady_us();
+    metrics->startup_memory = metrics_note_memory(metrics);
+    forget_samples(server);
+}
+
+void metrics_sample(Server *server) {
+    Metrics *metrics = &server->metrics;
+    metrics_note_memory(metrics);
+    Sample sample = take_sample(server);
+    if (sample.steady_us - metrics->samples[metrics->newest].steady_us >= SAMPLE_GAP_US) {
+        metrics->newest = (metrics->newest + 1) % METRICS_SAMPLES;
+        metrics->samples[metrics->newest] = sample;
+    }
+}
+
+void metrics_reset(Server *server) {
+    engine_reset_stats(&server->engine);
+    server->network = (NetworkStats){0};
+    forget_samples(server);
+}
+
+size_t metrics_note_memory(Metrics *metrics) {
+    size_t used = mem_used();
+    if (used > metrics->peak_memory) {
+        metrics->peak_memory = used;
+        metrics->peak_wall_us = clock_wall_us();
+    }
+    return used;
+}
+
+double metrics_rate(const Metrics *metrics, Rate rate) {
+    const Sample *newest = &metrics->samples[metrics->newest];
+    const Sample *oldest = &metrics->samples[(metrics->newest + 1) % METRICS_SAMPLES];
+    int64_t span_us = newest->steady_us - oldest->steady_us;
+    uint64_t growth = newest->totals[rate] - oldest->totals[rate];
+    return span_us > 0 ? (double)growth * 1e6 / (double)span_us : 0;
+}

@@ -1,0 +1,139 @@
+/* The server's life: start, serve, stop. */
+#include "server.h"
+
+#include "admission.h"
+#include "allocator.h"
+#include "connection.h"
+#include "venn/containers/hashtable.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <signal.h>
+#include <unistd.h>
+
+static const int stop_signals[] = {SIGTERM, SIGINT};
+
+/* Leaves `dir` absolute, as CONFIG GET reports it. */
+static bool enter_directory(Buffer *dir) {
+    *buffer_reserve(dir, 1) = '\0';
+    char absolute[PATH_MAX];
+    if (chdir(dir->data) != 0 || !getcwd(absolute, sizeof absolute)) {
+        log_write(LOG_WARNING, "Cannot use '%s' as the working directory: %s", dir->data,
+                  strerror(errno));
+        return false;
+    }
+    buffer_release(dir);
+    buffer_append(dir, slice_of(absolute));
+    return true;
+}
+
+static bool fit_max_clients(Config *config) {
+    size_t possible = admission_make_room(config->max_clients);
+    if (possible == 0) {
+        log_write(LOG_WARNING, "The limit on open files leaves no room for clients: raise it");
+        return false;
+    }
+    if (possible < config->max_clients) {
+        log_write(LOG_WARNING, "The limit on open files lowers maxclients from %zu to %zu",
+                  config->max_clients, possible);
+        config->max_clients = possible;
+    }
+    return true;
+}
+
+static bool prepare_process(Config *config) {
+    log_set_level(config->log_level);
+    (void)signal(SIGPIPE, SIG_IGN);
+    hash_randomize();
+    if (config->disable_thp) {
+        allocator_disable_huge_pages();
+    }
+    return enter_directory(&config->dir) && fit_max_clients(config);
+}
+
+void server_request_stop(Server *server) {
+    listeners_close(server);
+    uv_stop(&server->loop);
+}
+
+static void on_stop_signal(uv_signal_t *handle, int number) {
+    log_write(LOG_NOTICE, "Received %s, shutting down", number == SIGINT ? "SIGINT" : "SIGTERM");
+    server_request_stop(handle->data);
+}
+
+static void watch_signals(Server *server) {
+    for (size_t i = 0; i < COUNT_OF(stop_signals); i++) {
+        uv_signal_t *handle = &server->stop_signals[i];
+        uv_signal_init(&server->loop, handle);
+        handle->data = server;
+        uv_signal_start(handle, on_stop_signal, stop_signals[i]);
+    }
+}
+
+/* Closing a handle restores its signal's default action, under which a second signal would turn a
+ * clean exit into a kill. So they are blocked first, in what is by now the only thread. */
+static void unwatch_signals(Server *server) {
+    sigset_t blocked;
+    sigemptyset(&blocked);
+    for (size_t i = 0; i < COUNT_OF(stop_signals); i++) {
+        sigaddset(&blocked, stop_signals[i]);
+        pthread_sigmask(SIG_BLOCK, &blocked, NULL);
+        uv_close((uv_handle_t *)&server->stop_signals[i], NULL);
+    }
+}
+
+static void start(Server *server) {
+    watch_signals(server);
+    workers_start(&server->workers, &server->loop);
+    engine_init(&server->engine, &server->config.engine, &server->workers.executor,
+                connection_resume);
+    server_register_commands(server);
+    connections_start(server);
+    metrics_start(server);
+    upkeep_start(server);
+}
+
+static bool serve(Server *server) {
+    if (!listeners_open(server)) {
+        return false;
+    }
+    if (server->listeners.count == 0) {
+        log_write(LOG_WARNING, "Configured to listen nowhere: check port and bind");
+        return false;
+    }
+    log_write(LOG_NOTICE, "Ready to accept connections on port %zu", server->config.port);
+    uv_run(&server->loop, UV_RUN_DEFAULT);
+    return true;
+}
+
+static void stop(Server *server) {
+    listeners_close(server);
+    upkeep_stop(server);
+    connections_stop(server);
+    workers_stop(&server->workers);
+    unwatch_signals(server);
+    uv_run(&server->loop, UV_RUN_DEFAULT);
+    uv_loop_close(&server->loop);
+    /* Exiting returns gigabytes far sooner than freeing each key would. The builds without
+     * jemalloc are the sanitizers', which look for leaks. */
+    if (!allocator_is_jemalloc()) {
+        engine_release(&server->engine);
+    }
+}
+
+bool server_run(Server *server) {
+    if (!prepare_process(&server->config)) {
+        return false;
+    }
+    int status = uv_loop_init(&server->loop);
+    if (status != 0) {
+        log_write(LOG_WARNING, "Cannot start the event loop: %s", uv_strerror(status));
+        return false;
+    }
+    log_write(LOG_NOTICE, "Venn " VENN_VERSION " is starting. It keeps data in memory only");
+    start(server);
+    bool served = serve(server);
+    stop(server);
+    log_write(LOG_NOTICE, "Venn has stopped");
+    return served;
+}

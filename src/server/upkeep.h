@@ -1,0 +1,19 @@
+/* The work that no command asks for: reaping expired keys, closing idle clients and sampling. */
+#pragma once
+
+#include <stdbool.h>
+#include <uv.h>
+
+struct Server;
+
+typedef struct {
+    uv_timer_t tick;
+    uv_idle_t sweep; /* active while the keyspace has work that is due */
+    bool reaping;    /* DEBUG SET-ACTIVE-EXPIRE */
+    uint64_t idle_check_ms;
+} Upkeep;
+
+void upkeep_start(struct Server *server);
+/* Follows a change of `hz`, which it first brings within bounds. */
+void upkeep_schedule(struct Server *server);
+void upkeep_stop(struct Server *server);

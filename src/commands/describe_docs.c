@@ -50,8 +50,12 @@ static const char *value_type(const Command *row, Slice name) {
 static const char *argument_type(const Command *row, const Argument *argument) {
     static const char *const names[] = {
         [ARGUMENT_TOKEN] = "pure-token", [ARGUMENT_ONEOF] = "oneof", [ARGUMENT_BLOCK] = "block"};
-    return argument->kind == ARGUMENT_VALUE ? value_type(row, argument->name)
-                                            : names[argument->kind];
+    if (argument->kind != ARGUMENT_VALUE) {
+        return names[argument->kind];
+    }
+    /* A key refers to its spec, and DEBUG has none. */
+    const char *type = value_type(row, argument->name);
+    return strcmp(type, "key") == 0 && command_key_spec_count(row) == 0 ? "string" : type;
 }
 
 static void describe_text(Reply *reply, const char *field, const char *text) {
@@ -97,7 +101,7 @@ static void describe_arguments(Writer *writer, const Argument *first);
 static void describe_argument(Writer *writer, const Argument *argument) {
     Reply *reply = writer->reply;
     const char *type = argument_type(writer->row, argument);
-    bool is_key = strcmp(type, "key") == 0 && command_key_spec_count(writer->row) > 0;
+    bool is_key = strcmp(type, "key") == 0;
     bool has_token = argument->token.length > 0;
     bool has_flags = argument->optional || argument->multiple;
     /* The third field is the display text of a leaf, or else the children. */

@@ -72,6 +72,7 @@ test-peers: test-build
 	redis=$$(tests/tools/peers.sh)/redis/bin/redis-server && \
 	$(PYTHON) tests/tools/replay.py "$$redis" tests/cases/*.cases && \
 	VENN_SERVER="$$redis" $(BUILD)/tests/server_test_protocol
+	$(PYTHON) tests/peers/command_table.py $(SERVER)
 	$(DIFFERENTIAL) $(SERVER)
 	$(DIFFERENTIAL) $(SERVER) $(ALL_JOBS)
 

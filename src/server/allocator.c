@@ -15,10 +15,11 @@
 #define TEXT_OF(token) #token
 #define VALUE_TEXT(macro) TEXT_OF(macro)
 #define ALL_ARENAS VALUE_TEXT(MALLCTL_ARENAS_ALL)
+#define DOTTED(a, b, c) TEXT_OF(a) "." TEXT_OF(b) "." TEXT_OF(c)
+#define RELEASE DOTTED(JEMALLOC_VERSION_MAJOR, JEMALLOC_VERSION_MINOR, JEMALLOC_VERSION_BUGFIX)
 
 /* jemalloc reads this as it starts.
  * - Huge pages spare the TLB misses that dominate lookups in big tables.
- * - Without cache_oblivious, a large block takes no extra page.
  * - A background thread returns freed pages within a second, even if the server is idle. */
 const char *malloc_conf = "thp:always,metadata_thp:auto,"
                           "background_thread:true,dirty_decay_ms:1000,muzzy_decay_ms:0";
@@ -28,10 +29,7 @@ bool allocator_is_jemalloc(void) {
 }
 
 const char *allocator_name(void) {
-    return allocator_is_jemalloc()
-               ? "jemalloc-" VALUE_TEXT(JEMALLOC_VERSION_MAJOR) "." VALUE_TEXT(
-                     JEMALLOC_VERSION_MINOR) "." VALUE_TEXT(JEMALLOC_VERSION_BUGFIX)
-               : "libc";
+    return allocator_is_jemalloc() ? "jemalloc-" RELEASE : "libc";
 }
 
 static bool read_figure(const char *name, size_t *figure) {

@@ -3,11 +3,14 @@
 
 extern const CommandFamily admin_commands;
 extern const CommandFamily config_commands;
+extern const CommandFamily debug_commands;
+extern const CommandFamily info_commands;
+extern const CommandFamily memory_commands;
 extern const CommandFamily client_commands;
 
 static const CommandFamily *const families[] = {
-    &admin_commands, &config_commands,
-    &client_commands,
+    &admin_commands, &config_commands, &debug_commands,
+    &info_commands,  &memory_commands, &client_commands,
     // The comment keeps one family a line.
 };
 

@@ -1,7 +1,7 @@
 #include "flags.h"
 
 #include "allocator.h"
-#include "server.h"
+#include "venn/commands/identity.h"
 
 #include <limits.h>
 #include <stdio.h>

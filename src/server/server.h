@@ -10,8 +10,8 @@
 
 #include <uv.h>
 
-/* The release whose replies Venn gives. Clients choose their features by it. */
-#define REDIS_VERSION "8.8.0"
+/* Redis reports when a key was used, and the present, in seconds modulo this. */
+enum { LRU_CLOCK_PERIOD = 1 << 24 };
 
 typedef struct {
     uint64_t connections_received;

@@ -1,0 +1,101 @@
+/* DEBUG. As in Redis it is one row, so it finds its own subcommands. */
+#include "debug_protocol.h"
+#include "server.h"
+#include "venn/base/number.h"
+#include "venn/commands/call.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <time.h>
+
+/* redis-py cannot parse the reply without `serializedlength`. With no format on disk to measure,
+ * it is the value's size in memory. */
+static void object(Call *call) {
+    const Entry *entry = db_peek(call->db, args_next(&call->args));
+    if (!entry) {
+        reply_error(call->reply, "ERR no such key");
+        return;
+    }
+    const Value *value = &entry->value;
+    int64_t idle = call->now / 1000 - entry->touched;
+    char text[256];
+    (void)snprintf(text, sizeof text,
+                   "Value at:%p refcount:1 encoding:%s serializedlength:%zu lru:%" PRIu32
+                   " lru_seconds_idle:%" PRId64 " layout:%s",
+                   (const void *)entry, value_encoding_name(value), value_memory(value),
+                   entry->touched % LRU_CLOCK_PERIOD, idle > 0 ? idle : 0,
+                   value_layout_name(value));
+    reply_status(call->reply, text);
+}
+
+static void protocol(Call *call) {
+    debug_protocol_reply(call->reply, args_next(&call->args));
+}
+
+/* Here and below, what is no number counts as 0, as it does in Redis. */
+static void set_active_expire(Call *call) {
+    Server *server = call->command->context;
+    int64_t enabled;
+    server->upkeep.reaping = number_parse_integer(args_next(&call->args), &enabled) && enabled != 0;
+    reply_ok(call->reply);
+}
+
+static void sleep_for(Call *call) {
+    double seconds;
+    if (number_parse_double(args_next(&call->args), &seconds) && seconds > 0 &&
+        seconds < INT32_MAX) {
+        struct timespec pause = {(time_t)seconds, (long)(fmod(seconds, 1) * 1e9)};
+        nanosleep(&pause, NULL);
+    }
+    reply_ok(call->reply);
+}
+
+static void help(Call *call);
+
+static const struct {
+    const char *name;
+    void (*handler)(Call *call);
+    size_t operands;
+    const char *help[2];
+} subcommands[] = {
+    {"object", object, 1, {"OBJECT <key>", "    Shows a value's encoding and its true layout."}},
+    {"protocol", protocol, 1, {"PROTOCOL <type>", "    Replies with a sample of that RESP type."}},
+    {"set-active-expire",
+     set_active_expire,
+     1,
+     {"SET-ACTIVE-EXPIRE <0|1>", "    Turns the sweep of expired keys off or on."}},
+    {"sleep", sleep_for, 1, {"SLEEP <seconds>", "    Holds up the whole server for that long."}},
+    {"help", help, 0, {"HELP", "    Lists the subcommands."}},
+};
+
+static void help(Call *call) {
+    reply_array(call->reply, 1 + 2 * COUNT_OF(subcommands));
+    reply_status(call->reply, "DEBUG <subcommand> [<arg> [value] [opt] ...]. Subcommands are:");
+    for (size_t i = 0; i < COUNT_OF(subcommands); i++) {
+        reply_status(call->reply, subcommands[i].help[0]);
+        reply_status(call->reply, subcommands[i].help[1]);
+    }
+}
+
+static void debug(Call *call) {
+    Slice name = args_next(&call->args);
+    for (size_t i = 0; i < COUNT_OF(subcommands); i++) {
+        if (slice_is_word(name, subcommands[i].name) &&
+            args_left(&call->args) == subcommands[i].operands) {
+            subcommands[i].handler(call);
+            return;
+        }
+    }
+    call_refuse_subcommand(call);
+}
+
+/* It joins because OBJECT reads a key that the row cannot name. */
+static const Command commands[] = {
+    {"debug", debug, -2,
+     CMD_ADMIN | CMD_NOSCRIPT | CMD_LOADING | CMD_STALE | CMD_GUARDED | CMD_JOINS,
+     .syntax = "<OBJECT key|PROTOCOL type|SET-ACTIVE-EXPIRE enabled|SLEEP seconds|HELP>",
+     .summary = "Tools for tests. Needs the directive enable-debug-command.", .since = "1.0.0"},
+};
+
+const CommandFamily debug_commands = {"server", commands, COUNT_OF(commands)};

@@ -1,0 +1,134 @@
+/* INFO's sections about clients, their commands and their keys. */
+#include "connection.h"
+#include "info.h"
+#include "venn/base/clock.h"
+#include "venn/base/mem.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+static size_t count_timed_waits(Server *server) {
+    size_t count = 0;
+    Link *all = &server->connections.all;
+    for (Link *link = all->next; link != all; link = link->next) {
+        const Client *client = &CONTAINER_OF(link, Connection, link)->client;
+        count += client->state == CLIENT_BLOCKED && client->block_timeout > 0;
+    }
+    return count;
+}
+
+void info_clients(Server *server, Buffer *out) {
+    const Waitlists *blocked = &server->engine.blocking.lists;
+    const Waitlists *watching = &server->engine.watches.lists;
+    info_count(out, "connected_clients", server->connections.count);
+    info_count(out, "cluster_connections", 0);
+    info_count(out, "maxclients", server->config.max_clients);
+    info_count(out, "blocked_clients", blocked->client_count);
+    info_count(out, "tracking_clients", 0);
+    info_count(out, "pubsub_clients", 0);
+    info_count(out, "watching_clients", watching->client_count);
+    info_count(out, "clients_in_timeout_table",
+               blocked->client_count ? count_timed_waits(server) : 0);
+    info_count(out, "total_watched_keys", watching->key_count);
+    info_count(out, "total_blocking_keys", blocked->key_count);
+    info_count(out, "parked_clients", server->engine.jobs.parked_count);
+}
+
+static void write_traffic(const Server *server, Buffer *out) {
+    const NetworkStats *network = &server->network;
+    const Metrics *metrics = &server->metrics;
+    info_count(out, "total_connections_received", network->connections_received);
+    info_count(out, "total_commands_processed", server->engine.stats.commands);
+    info_count(out, "instantaneous_ops_per_sec", (uint64_t)metrics_rate(metrics, RATE_COMMANDS));
+    info_count(out, "total_net_input_bytes", network->bytes_in);
+    info_count(out, "total_net_output_bytes", network->bytes_out);
+    info_real(out, "instantaneous_input_kbps", metrics_rate(metrics, RATE_BYTES_IN) / 1024);
+    info_real(out, "instantaneous_output_kbps", metrics_rate(metrics, RATE_BYTES_OUT) / 1024);
+    info_count(out, "rejected_connections", network->connections_rejected);
+}
+
+static void write_loop(const Server *server, Buffer *out) {
+    const NetworkStats *network = &server->network;
+    info_count(out, "total_reads_processed", network->reads);
+    info_count(out, "total_writes_processed", network->writes);
+    info_count(out, "client_query_buffer_limit_disconnections",
+               network->query_buffer_disconnections);
+    info_count(out, "eventloop_cycles", network->loop_turns);
+    info_count(out, "instantaneous_eventloop_cycles_per_sec",
+               (uint64_t)metrics_rate(&server->metrics, RATE_LOOP_TURNS));
+}
+
+void info_stats(Server *server, Buffer *out) {
+    const Engine *engine = &server->engine;
+    write_traffic(server, out);
+    info_count(out, "expired_keys", keyspace_stats(engine->keyspace)->expired);
+    info_count(out, "evicted_keys", 0);
+    info_count(out, "keyspace_hits", engine->stats.hits);
+    info_count(out, "keyspace_misses", engine->stats.misses);
+    info_count(out, "pubsub_channels", 0);
+    info_count(out, "pubsub_patterns", 0);
+    info_count(out, "total_forks", 0);
+    info_count(out, "total_error_replies", engine->stats.error_replies);
+    write_loop(server, out);
+    info_count(out, "jobs_running", engine->jobs.running_count);
+    info_count(out, "total_jobs", engine->stats.jobs);
+    info_count(out, "total_parked_commands", engine->stats.parks);
+}
+
+static void write_commands(const CommandEntry *first, Buffer *out) {
+    for (const CommandEntry *entry = first; entry; entry = entry->next) {
+        const CommandStats *stats = &entry->stats;
+        if (stats->calls || stats->rejected || stats->failed) {
+            double mean = stats->calls ? (double)stats->microseconds / (double)stats->calls : 0;
+            buffer_printf(out,
+                          "cmdstat_%s:calls=%" PRIu64 ",usec=%" PRIu64 ",usec_per_call=%.2f"
+                          ",rejected_calls=%" PRIu64 ",failed_calls=%" PRIu64 "\r\n",
+                          entry->row->name, stats->calls, stats->microseconds, mean,
+                          stats->rejected, stats->failed);
+        }
+        write_commands(entry->subcommands, out);
+    }
+}
+
+void info_commandstats(Server *server, Buffer *out) {
+    write_commands(command_table_first(server->engine.commands), out);
+}
+
+static int compare_codes(const void *a, const void *b) {
+    return slice_compare(*(const Slice *)a, *(const Slice *)b);
+}
+
+/* The caller frees the array. */
+static Slice *sorted_codes(const Dict *errors) {
+    Slice *codes = mem_alloc(dict_count(errors) * sizeof *codes);
+    Handle position = 0;
+    Handle handle;
+    for (size_t i = 0; arena_walk(&errors->arena, &position, &handle, 1) > 0; i++) {
+        codes[i] = dict_key(errors, handle);
+    }
+    qsort(codes, dict_count(errors), sizeof *codes, compare_codes);
+    return codes;
+}
+
+void info_errorstats(Server *server, Buffer *out) {
+    const Dict *errors = &server->engine.errors;
+    Slice *codes = sorted_codes(errors);
+    for (size_t i = 0; i < dict_count(errors); i++) {
+        buffer_printf(out, "errorstat_");
+        info_append_inert(out, codes[i], "#:");
+        buffer_printf(out, ":count=%" PRIu64 "\r\n", bytes_load64(dict_get(errors, codes[i])));
+    }
+    mem_free(codes);
+}
+
+void info_keyspace(Server *server, Buffer *out) {
+    const Keyspace *keyspace = server->engine.keyspace;
+    int64_t now = clock_wall_us() / 1000;
+    for (size_t i = 0; i < keyspace_db_count(keyspace); i++) {
+        const Db *db = keyspace_db(keyspace, i);
+        if (db_count(db) > 0) {
+            buffer_printf(out, "db%zu:keys=%zu,expires=%zu,avg_ttl=%" PRId64 ",subexpiry=0\r\n", i,
+                          db_count(db), db_deadline_count(db), db_average_ttl(db, now));
+        }
+    }
+}

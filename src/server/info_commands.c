@@ -1,0 +1,89 @@
+/* INFO: which sections there are, and which of them a request asks for. */
+#include "info.h"
+#include "venn/commands/call.h"
+
+/* Clients wait on `loading`, and monitors alert on the rest. Nothing is ever saved, so there is no
+ * time or status of a last save. */
+static void info_persistence(Server *server, Buffer *out) {
+    info_count(out, "loading", 0);
+    info_count(out, "async_loading", 0);
+    info_count(out, "rdb_changes_since_last_save",
+               keyspace_stats(server->engine.keyspace)->changes);
+    info_count(out, "rdb_bgsave_in_progress", 0);
+    info_count(out, "rdb_saves", 0);
+    info_count(out, "aof_enabled", 0);
+    info_count(out, "aof_rewrite_in_progress", 0);
+    info_count(out, "aof_rewrite_scheduled", 0);
+}
+
+static void info_replication(Server *server, Buffer *out) {
+    (void)server;
+    info_text(out, "role", "master");
+    info_count(out, "connected_slaves", 0);
+    info_text(out, "master_failover_state", "no-failover");
+    info_count(out, "master_repl_offset", 0);
+    info_count(out, "repl_backlog_active", 0);
+}
+
+static void info_cluster(Server *server, Buffer *out) {
+    (void)server;
+    info_count(out, "cluster_enabled", 0);
+}
+
+typedef struct {
+    const char *title;
+    void (*write)(Server *server, Buffer *out); /* NULL for a section with no lines */
+    bool by_default;
+} Section;
+
+static const Section sections[] = {
+    {"Server", info_server, true},
+    {"Clients", info_clients, true},
+    {"Memory", info_memory, true},
+    {"Persistence", info_persistence, true},
+    {"Stats", info_stats, true},
+    {"Replication", info_replication, true},
+    {"CPU", info_cpu, true},
+    {"Modules", NULL, true},
+    {"Commandstats", info_commandstats, false},
+    {"Errorstats", info_errorstats, true},
+    {"Cluster", info_cluster, true},
+    {"Keyspace", info_keyspace, true},
+};
+
+static bool is_asked_for(const Section *section, Args names) {
+    if (!args_more(&names)) {
+        return section->by_default;
+    }
+    while (args_more(&names)) {
+        Slice name = args_next(&names);
+        if (slice_is_word(name, section->title) || slice_is_word(name, "all") ||
+            slice_is_word(name, "everything") ||
+            (section->by_default && slice_is_word(name, "default"))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void info(Call *call) {
+    Buffer text = {0};
+    for (const Section *section = sections; section < sections + COUNT_OF(sections); section++) {
+        if (is_asked_for(section, call->args)) {
+            buffer_printf(&text, "%s# %s\r\n", text.length ? "\r\n" : "", section->title);
+            if (section->write) {
+                section->write(call->command->context, &text);
+            }
+        }
+    }
+    reply_verbatim(call->reply, buffer_slice(&text));
+    buffer_release(&text);
+}
+
+static const Command commands[] = {
+    {"info", info, -1, CMD_LOADING | CMD_STALE | CMD_DANGEROUS, .syntax = "[section [section ...]]",
+     .summary = "Returns facts and counters about the server, by section.", .since = "1.0.0",
+     .tips = "nondeterministic_output request_policy:all_shards response_policy:special"},
+};
+
+const CommandFamily info_commands = {"server", commands, COUNT_OF(commands)};

@@ -46,6 +46,7 @@ struct Server;
 typedef struct {
     const char *name;
     DirectiveKind kind;
+    DirectiveAccess access;
     size_t offset;
     const char *initial;
     const char *description;
@@ -53,7 +54,6 @@ typedef struct {
     size_t min;
     size_t max;
     const char *const *choices; /* ends in NULL */
-    DirectiveAccess access;
     /* If not NULL, why no value but the initial one is accepted. */
     const char *limitation;
     /* May be NULL. Makes a running server follow the new value, or says why it cannot. */

@@ -22,7 +22,6 @@ static void append_title(Buffer *text, const char *name, bool whole) {
 }
 
 void call_refuse_subcommand(Call *call) {
-    enum { QUOTED_MAX = 128 };
     Slice name = call->args.argv[1];
     Buffer title = {0};
     append_title(&title, call->command->row->name, false);
@@ -30,7 +29,7 @@ void call_refuse_subcommand(Call *call) {
                               ? "unknown subcommand"
                               : "unknown subcommand or wrong number of arguments for";
     reply_errorf(call->reply, "ERR %s '%.*s'. Try %s HELP.", problem,
-                 name.length < QUOTED_MAX ? (int)name.length : QUOTED_MAX, name.data, title.data);
+                 quoted_prefix(name, QUOTED_MAX), name.data, title.data);
     buffer_release(&title);
 }
 

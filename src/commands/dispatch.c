@@ -103,16 +103,14 @@ void dispatch_admitted(Engine *engine, Client *client, const HeldCommand *reques
 }
 
 static void refuse_unknown(Reply *reply, const Slice *argv, size_t argc) {
-    enum { QUOTED_MAX = 128 };
     Buffer quoted = {0};
     for (size_t i = 1; i < argc && quoted.length < QUOTED_MAX; i++) {
-        size_t room = QUOTED_MAX - quoted.length;
-        buffer_printf(&quoted, "'%.*s' ", (int)(argv[i].length < room ? argv[i].length : room),
-                      argv[i].data);
+        int room = QUOTED_MAX - (int)quoted.length;
+        buffer_printf(&quoted, "'%.*s' ", quoted_prefix(argv[i], room), argv[i].data);
     }
-    reply_errorf(reply, "ERR unknown command '%.*s'%s%s",
-                 argv[0].length < QUOTED_MAX ? (int)argv[0].length : QUOTED_MAX, argv[0].data,
-                 argc > 1 ? ", with args beginning with: " : "", argc > 1 ? quoted.data : "");
+    reply_errorf(reply, "ERR unknown command '%.*s'%s%s", quoted_prefix(argv[0], QUOTED_MAX),
+                 argv[0].data, argc > 1 ? ", with args beginning with: " : "",
+                 argc > 1 ? quoted.data : "");
     buffer_release(&quoted);
 }
 

@@ -3,6 +3,9 @@
 
 #include "venn/commands/call.h"
 
+/* How much of an unknown command an error repeats. */
+enum { QUOTED_MAX = 128 };
+
 /* Reads the clock, and charges the time since the last reading to the command that has run. */
 void engine_tick(Engine *engine, CommandEntry *next);
 

@@ -94,7 +94,6 @@ void engine_reset_client(Engine *engine, Client *client) {
     client->db = keyspace_db(engine->keyspace, 0);
     client->reply.protocol = 2;
     client->reply_mode = REPLIES_ON;
-    client->readonly = false;
     client->authenticated = engine->settings->password.length == 0;
 }
 

@@ -26,6 +26,7 @@ extern const CommandFamily handshake_commands;
 extern const CommandFamily cluster_commands;
 extern const CommandFamily introspection_commands;
 
+// clang-format off
 static const CommandFamily *const families[] = {
     &set_commands,
     &set_algebra_commands,
@@ -51,8 +52,8 @@ static const CommandFamily *const families[] = {
     &handshake_commands,
     &cluster_commands,
     &introspection_commands,
-    // The comment keeps one family a line.
 };
+// clang-format on
 
 void families_register(CommandTable *table) {
     for (size_t i = 0; i < COUNT_OF(families); i++) {

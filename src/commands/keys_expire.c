@@ -1,8 +1,6 @@
 /* Setting, reading and removing a key's deadline. */
 #include "expiry.h"
 
-#include <limits.h>
-
 typedef struct {
     bool if_none;
     bool if_any;
@@ -24,8 +22,8 @@ static bool read_options(Call *call, ExpireOptions *options) {
             options->if_sooner = true;
         } else {
             Slice word = args_next(args);
-            int shown = word.length < INT_MAX ? (int)word.length : INT_MAX;
-            reply_errorf(call->reply, "ERR Unsupported option %.*s", shown, word.data);
+            reply_errorf(call->reply, "ERR Unsupported option %.*s", quoted_length(word),
+                         word.data);
             return false;
         }
     }

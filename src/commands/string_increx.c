@@ -2,7 +2,6 @@
  * really added. A sum out of bounds changes nothing, or with SATURATE stops at the bound. */
 #include "expiry.h"
 #include "string_steps.h"
-#include "venn/resp/decimal.h"
 
 #include <float.h>
 #include <math.h>

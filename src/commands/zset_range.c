@@ -45,6 +45,7 @@ typedef struct {
     RankSpan span;
     Direction direction;
     Shape shape;
+    bool by_rank;
 } Excerpt;
 
 static void write_excerpt(void *state, const Workbench *bench) {
@@ -57,6 +58,10 @@ static void write_excerpt(void *state, const Workbench *bench) {
 static void copy_excerpt(void *state, const Workbench *bench) {
     Excerpt *excerpt = state;
     excerpt->zset = zset_copy_span(&excerpt->zset, excerpt->span, bench->limits);
+    /* Given ranks, Redis knows the size beforehand, and starts no listpack that is too small. */
+    if (!excerpt->by_rank || value_count(&excerpt->zset) <= bench->limits->zset_listpack_entries) {
+        zset_drop_early_signs(&excerpt->zset, excerpt->direction, bench->limits);
+    }
 }
 
 static void store_excerpt(void *state, Call *call) {
@@ -79,7 +84,7 @@ static void take_range(Call *call, RangeOptions options) {
         span = span_limit(span, options.direction, options.offset, options.count);
     }
     Excerpt excerpt = {value_handle(zset), span, options.direction,
-                       shape_for(call->reply, options.with_scores)};
+                       shape_for(call->reply, options.with_scores), options.basis == BY_RANK};
     job_run(call, options.stores ? &copying : &listing, &excerpt,
             value_cost(zset, rank_span_length(span)));
 }

@@ -28,15 +28,13 @@ static bool key_is_below(const Arena *arena, Handle handle, Slice bound, bool in
     return slice_compare(arena_key(arena, handle), bound) < (int)inclusive;
 }
 
-/* The first index from `low` to `high` whose key is not below the bound. */
-static size_t run_search_keys(const SkipNode *node, const Arena *arena, size_t low, size_t high,
-                              Slice bound, bool inclusive) {
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (key_is_below(arena, node_handles(node)[middle], bound, inclusive)) {
-            low = middle + 1;
-        } else {
-            high = middle;
+static size_t run_count_below_key(const SkipNode *node, const Arena *arena, Slice bound,
+                                  bool inclusive) {
+    size_t low = 0;
+    for (size_t size = node->count; size > 0; size /= 2) {
+        if (key_is_below(arena, node_handles(node)[low + size / 2], bound, inclusive)) {
+            low += size / 2 + 1;
+            size--;
         }
     }
     return low;
@@ -44,7 +42,7 @@ static size_t run_search_keys(const SkipNode *node, const Arena *arena, size_t l
 
 static bool starts_by(const SkipNode *node, const Arena *arena, SkipEntry entry) {
     return node->scores[0] == entry.score &&
-           key_is_below(arena, node_handles(node)[0], arena_key(arena, entry.handle), true);
+           tie_order(arena, node_handles(node)[0], entry.handle) <= 0;
 }
 
 /* Finds the node that holds the entry, or should. */
@@ -95,7 +93,15 @@ static size_t index_for(const SkipNode *node, const Arena *arena, SkipEntry entr
         return low;
     }
     size_t high = run_count_below(node, entry.score, true);
-    return run_search_keys(node, arena, low, high, arena_key(arena, entry.handle), false);
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (tie_order(arena, node_handles(node)[middle], entry.handle) < 0) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low;
 }
 
 static void change_spans(Skiplist *list, const Path *path, size_t change) {
@@ -243,7 +249,7 @@ size_t skiplist_count_below_key(const Skiplist *list, const Arena *arena, Slice 
             node = next;
         }
     }
-    return rank + run_search_keys(node, arena, 0, node->count, bound, inclusive);
+    return rank + run_count_below_key(node, arena, bound, inclusive);
 }
 
 void skiplist_read(const Skiplist *list, size_t rank, size_t count, SkipEntry *out) {

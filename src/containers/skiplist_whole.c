@@ -92,8 +92,7 @@ static bool entries_ascend(const Skiplist *list, const Arena *arena) {
         for (size_t i = 0; i < node->count; i++) {
             SkipEntry entry = {node->scores[i], node_handles(node)[i]};
             bool tied = entry.score == last.score && last.handle != NO_HANDLE;
-            if (tied ? slice_compare(arena_key(arena, last.handle),
-                                     arena_key(arena, entry.handle)) >= 0
+            if (tied ? tie_order(arena, last.handle, entry.handle) >= 0
                      : !(last.score <= entry.score)) {
                 return false;
             }

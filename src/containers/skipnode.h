@@ -34,6 +34,11 @@ static inline Handle *node_handles(const SkipNode *node) {
     return (Handle *)(void *)(node->scores + node->capacity);
 }
 
+/* Compares two entries whose scores are equal. */
+static inline int tie_order(const Arena *arena, Handle a, Handle b) {
+    return arena ? slice_compare(arena_key(arena, a), arena_key(arena, b)) : (a > b) - (a < b);
+}
+
 /* Its lanes lead nowhere and span nothing. */
 SkipNode *node_new(Skiplist *list, size_t height, size_t room);
 void node_free(Skiplist *list, SkipNode *node);

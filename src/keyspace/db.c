@@ -16,11 +16,11 @@ static void file_deadline(Db *db, Handle handle, int64_t deadline) {
     Entry *entry = entry_at(db, handle);
     if (entry->deadline != NO_DEADLINE) {
         SkipEntry old = {(double)entry->deadline, handle};
-        skiplist_remove(&contents->deadlines, &contents->keys.arena, old);
+        skiplist_remove(&contents->deadlines, NULL, old);
     }
     if (deadline != NO_DEADLINE) {
         SkipEntry filed = {(double)deadline, handle};
-        skiplist_insert(&contents->deadlines, &contents->keys.arena, filed);
+        skiplist_insert(&contents->deadlines, NULL, filed);
     }
     entry->deadline = deadline;
 }

@@ -26,8 +26,8 @@ static void follow_move(void *context, Handle from, Handle to) {
     Db *db = context;
     int64_t deadline = entry_at(db, to)->deadline;
     if (deadline != NO_DEADLINE) {
-        SkipEntry filed = {(double)deadline, from};
-        skiplist_rehandle(&db->contents.deadlines, &db->contents.keys.arena, filed, to);
+        skiplist_remove(&db->contents.deadlines, NULL, (SkipEntry){(double)deadline, from});
+        skiplist_insert(&db->contents.deadlines, NULL, (SkipEntry){(double)deadline, to});
     }
 }
 

@@ -144,14 +144,22 @@ void reply_bulk_integer(Reply *reply, int64_t value) {
     reply->cursor = crlf_put(short_header_put(out, length, length_digits) + length);
 }
 
-__attribute__((noinline)) static void reply_double_as_text(Reply *reply, double value) {
-    char room[NUMBER_DOUBLE_MAX];
-    Slice text = {room, number_format_double(value, room)};
+static void reply_decimal(Reply *reply, Slice text) {
     if (reply_is_resp3(reply)) {
         reply_line(reply, ',', text);
     } else {
         reply_bulk(reply, text);
     }
+}
+
+__attribute__((noinline)) static void reply_double_as_text(Reply *reply, double value) {
+    char room[NUMBER_DOUBLE_MAX];
+    reply_decimal(reply, (Slice){room, number_format_double(value, room)});
+}
+
+void reply_long_double(Reply *reply, long double value) {
+    char room[NUMBER_LONG_DOUBLE_MAX];
+    reply_decimal(reply, (Slice){room, number_format_long_double(value, room)});
 }
 
 void reply_double(Reply *reply, double value) {

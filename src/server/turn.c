@@ -170,7 +170,7 @@ static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *space) {
                               (Slice){space->base + taken, (size_t)size - taken});
             }
         }
-        connection->active_us = connection->share_ends_us - SHARE_US;
+        connection->active_us = connection->server->engine.now_us;
     }
     if (is_over_limit(connection)) {
         log_write(LOG_WARNING, "Closing client %s, which has passed client-query-buffer-limit",
@@ -208,6 +208,7 @@ static void note_write(Connection *connection, ssize_t result) {
     connection->server->network.writes++;
     connection->server->network.bytes_out += (size_t)result;
     connection->bytes_out += (size_t)result;
+    connection->active_us = connection->server->engine.now_us;
 }
 
 static void on_written(uv_write_t *write, int status) {

@@ -91,3 +91,23 @@ Zset zset_copy_span(const Zset *zset, RankSpan span, const ValueLimits *limits) 
     zset_emit(zset, span, ASCENDING, &builder.sink);
     return zset_builder_finish(&builder, limits);
 }
+
+void zset_drop_early_signs(Zset *copy, Direction direction, const ValueLimits *limits) {
+    if (copy->layout == LAYOUT_LISTPACK) {
+        return;
+    }
+    RankedDict *ranked = copy->pointer;
+    size_t count = ranked->order.count;
+    for (size_t i = 0; i < count && i < limits->zset_listpack_entries; i++) {
+        SkipEntry entry;
+        skiplist_read(&ranked->order, direction == ASCENDING ? i : count - 1 - i, 1, &entry);
+        if (dict_key(&ranked->dict, entry.handle).length > limits->zset_listpack_value) {
+            return;
+        }
+        if (entry.score == 0) {
+            skiplist_remove(&ranked->order, &ranked->dict.arena, entry);
+            skiplist_insert(&ranked->order, &ranked->dict.arena, (SkipEntry){0, entry.handle});
+            dict_set_score(&ranked->dict, entry.handle, 0);
+        }
+    }
+}

@@ -76,6 +76,15 @@ static inline int slice_compare(Slice a, Slice b) {
     return order ? order : (a.length > b.length) - (a.length < b.length);
 }
 
+/* The precision with which "%.*s" quotes at most `max` bytes of the text. */
+static inline int quoted_prefix(Slice text, int max) {
+    return text.length < (size_t)max ? (int)text.length : max;
+}
+
+static inline int quoted_length(Slice text) {
+    return quoted_prefix(text, INT32_MAX);
+}
+
 /* Whether `text` spells `word` in any ASCII letter case. */
 bool slice_is_word(Slice text, const char *word);
 

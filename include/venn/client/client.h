@@ -46,8 +46,7 @@ typedef struct Client {
     ReplyMode reply_mode;
     bool muted; /* the current command's reply is dropped */
     bool authenticated;
-    bool local;    /* connected over loopback */
-    bool readonly; /* has sent READONLY */
+    bool local; /* connected over loopback */
 
     Transaction transaction;
     Signups watched;

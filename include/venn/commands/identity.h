@@ -3,8 +3,6 @@
 
 #include "venn/resp/reply.h"
 
-#include <limits.h>
-
 /* Clients choose their features by this. */
 #define REDIS_VERSION "8.8.0"
 #define DEFAULT_USER "default"
@@ -13,8 +11,3 @@
  * with an error for any other, in which `subject` names what the text was meant to be. */
 bool identity_refuse_text(Reply *reply, Slice text, Slice subject);
 bool identity_refuse_name(Reply *reply, Slice name);
-
-/* The precision for "%.*s", with which an error quotes a name that it does not know. */
-static inline int quoted_length(Slice text) {
-    return text.length < INT_MAX ? (int)text.length : INT_MAX;
-}

@@ -1,5 +1,8 @@
 /* An arena's records in order of score, then key, with ranks. Each node is a sorted run of up to
- * 64 entries. Searches are O(log n), however many scores are equal. No score is NaN. */
+ * 64 entries. Searches are O(log n), however many scores are equal. No score is NaN.
+ *
+ * A list whose ties may stand in any order passes NULL for the arena throughout. Handles then
+ * break the ties, which reads no record, and skiplist_rehandle does not apply. */
 #pragma once
 
 #include "venn/containers/arena.h"

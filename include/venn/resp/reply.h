@@ -43,6 +43,7 @@ void reply_bulk_integer(Reply *reply, int64_t value);
 
 /* These take their RESP2 form when the protocol is 2. */
 void reply_double(Reply *reply, double value);
+void reply_long_double(Reply *reply, long double value);
 void reply_bool(Reply *reply, bool value);
 void reply_big_number(Reply *reply, Slice digits);
 void reply_verbatim(Reply *reply, Slice text);

@@ -63,3 +63,6 @@ RankSpan zset_ranks_by_lex(const Zset *zset, LexBound min, LexBound max);
 
 void zset_emit(const Zset *zset, RankSpan span, Direction direction, MemberSink *sink);
 Zset zset_copy_span(const Zset *zset, RankSpan span, const ValueLimits *limits);
+/* Redis fills a stored range member by member in `direction`, and the members that go in while it
+ * is still a listpack lose the sign of a score of -0. This does the same to a copy. */
+void zset_drop_early_signs(Zset *copy, Direction direction, const ValueLimits *limits);

@@ -9,6 +9,7 @@ from engine.rules import AnyOrder, Outcome, Rule
 from engine.samples import Sample
 from engine.scans import Scan, scan_arguments
 from engine.wire import Argv, argument, text
+from resp import Reply
 
 FAMILY = Family()
 
@@ -18,9 +19,17 @@ class RandomKey(Sample):
         return [[b"KEYS", b"*"]]
 
 
+def help_topics(reply: Reply) -> set[bytes]:
+    """The first word of each line that is not indented."""
+    lines = [text(line) for line in reply.value] if isinstance(reply.value, list) else []
+    return {line.split()[0] for line in lines if not line.startswith(b" ")}
+
+
 class Object(Rule):
     def agrees(self, outcome: Outcome) -> bool:
-        """Idle times differ, because the test's own look-ups go to Redis alone."""
+        """Idle times differ, because the test's own look-ups go to Redis alone. Help is in Venn's own words."""
+        if argument(outcome.argv, 1).upper() == b"HELP":
+            return help_topics(outcome.answers.venn) == help_topics(outcome.answers.redis)
         if argument(outcome.argv, 1).upper() == b"IDLETIME" and outcome.answers.redis.kind == ":":
             return outcome.answers.venn.kind == ":" and text(outcome.answers.venn).isdigit()
         return super().agrees(outcome)

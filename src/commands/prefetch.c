@@ -1,29 +1,50 @@
 /* A point command spends most of its time waiting for memory: the key's bucket, its entry, the
- * value, the member's bucket, its record. Taking a pipelined batch through each of those steps
- * together lets the waits overlap. */
+ * value, the member's bucket, its record, and the way down a skiplist. Taking a pipelined batch
+ * through each of those steps together lets the waits overlap. */
 #include "dispatch.h"
+#include "venn/values/zset.h"
+
+_Static_assert((int)REQUEST_BATCH_MAX <= (int)ZSET_FORECASTS_MAX, "one forecast for each request");
+
+/* False if the request names no key. */
+static bool find_key_and_member(const HeldCommand *request, Slice *key, Slice *member) {
+    const Command *row = request->command ? request->command->row : NULL;
+    if (!row || row->keys[0].index == 0 || !command_accepts_argc(row, request->argc)) {
+        return false;
+    }
+    size_t key_index = (size_t)row->keys[0].index + row->keys[0].counted;
+    size_t member_index = (size_t)row->member_index + (row->member_index < 0 ? request->argc : 0);
+    if (key_index >= request->argc) {
+        return false;
+    }
+    *key = request->argv[key_index];
+    *member = member_index > 0 ? request->argv[member_index] : (Slice){0};
+    return true;
+}
 
 void dispatch_prefetch(const Client *client, const HeldCommand *requests, size_t count) {
+    const HeldCommand *keyed[REQUEST_BATCH_MAX];
     Slice keys[REQUEST_BATCH_MAX];
     ValueLookup lookups[REQUEST_BATCH_MAX];
     size_t found = 0;
-    for (const HeldCommand *request = requests; request < requests + count; request++) {
-        const Command *row = request->command ? request->command->row : NULL;
-        if (!row || row->keys[0].index == 0) {
-            continue;
-        }
-        size_t key = (size_t)row->keys[0].index + row->keys[0].counted;
-        size_t member = (size_t)row->member_index + (row->member_index < 0 ? request->argc : 0);
-        if (key < request->argc) {
-            bool has_member = member > 0 && member < request->argc;
-            lookups[found].member = has_member ? request->argv[member] : (Slice){0};
-            keys[found++] = request->argv[key];
-        }
+    for (size_t i = 0; i < count; i++) {
+        keyed[found] = &requests[i];
+        found += find_key_and_member(&requests[i], &keys[found], &lookups[found].member);
+    }
+    if (found == 0) {
+        return;
     }
     db_prefetch(client->db, keys, found, lookups);
-    for (int stage = 0; stage < VALUE_PREFETCH_STAGES; stage++) {
-        for (size_t i = 0; i < found; i++) {
-            value_prefetch(&lookups[i], stage);
+    values_prefetch(lookups, found);
+
+    ZsetForecast forecasts[REQUEST_BATCH_MAX];
+    size_t foreseen = 0;
+    for (size_t i = 0; i < found; i++) {
+        const Command *row = keyed[i]->command->row;
+        if (row->foresee && zset_takes_forecasts(&lookups[i].value)) {
+            forecasts[foreseen] = (ZsetForecast){.lookup = &lookups[i]};
+            row->foresee(&(Args){keyed[i]->argv, keyed[i]->argc, 2, NULL}, &forecasts[foreseen++]);
         }
     }
+    zset_prefetch(forecasts, foreseen);
 }

@@ -58,6 +58,32 @@ static void reply_increment(Reply *reply, ZsetOutcome outcome, double score) {
     }
 }
 
+static void foresee_score(Slice text, ZsetForecast *forecast) {
+    forecast->score_count = number_parse_double(text, &forecast->scores[0]);
+}
+
+/* Prefetches for the next members of a long list of them, each after its score if `scored`. */
+static void look_ahead(const Zset *zset, const Args *args, bool scored) {
+    size_t width = scored ? 2 : 1;
+    size_t count = args_left(args) / width;
+    count = count < ZSET_FORECASTS_MAX ? count : ZSET_FORECASTS_MAX;
+    if (count < 2 || !zset_takes_forecasts(zset)) {
+        return;
+    }
+    ValueLookup lookups[ZSET_FORECASTS_MAX];
+    ZsetForecast forecasts[ZSET_FORECASTS_MAX];
+    for (size_t i = 0; i < count; i++) {
+        const Slice *item = args->argv + args->next + i * width;
+        lookups[i] = (ValueLookup){.value = *zset, .member = item[width - 1]};
+        forecasts[i] = (ZsetForecast){.lookup = &lookups[i]};
+        if (scored) {
+            foresee_score(item[0], &forecasts[i]);
+        }
+    }
+    values_prefetch(lookups, count);
+    zset_prefetch(forecasts, count);
+}
+
 static void add(Call *call, AddOptions options) {
     Args *args = &call->args;
     Slice key = args_next(args);
@@ -80,9 +106,14 @@ static void add(Call *call, AddOptions options) {
     size_t added = 0;
     size_t changed = 0;
     ZsetOutcome outcome = ZSET_REFUSED;
-    args_next(args);
     for (size_t i = 0; entry && i < count; i++) {
-        score = i > 0 ? args_double(args, ERROR_NOT_FLOAT) : score;
+        if (i % ZSET_FORECASTS_MAX == 0) {
+            look_ahead(&entry->value, args, true);
+        }
+        Slice score_text = args_next(args);
+        if (i > 0) {
+            number_parse_double(score_text, &score);
+        }
         outcome = zset_update(&entry->value, args_next(args), &score, options.rule, limits);
         added += outcome == ZSET_ADDED;
         changed += outcome == ZSET_ADDED || outcome == ZSET_CHANGED;
@@ -112,7 +143,10 @@ static void zrem(Call *call) {
         return;
     }
     size_t removed = 0;
-    while (entry && args_more(&call->args)) {
+    for (size_t i = 0; entry && args_more(&call->args); i++) {
+        if (i % ZSET_FORECASTS_MAX == 0) {
+            look_ahead(&entry->value, &call->args, false);
+        }
         removed += zset_remove(&entry->value, args_next(&call->args));
     }
     if (removed > 0) {
@@ -190,19 +224,34 @@ static void zscan(Call *call) {
     collection_scan(call, TYPE_ZSET);
 }
 
+static void foresee_add(Args *args, ZsetForecast *forecast) {
+    foresee_score(args->argv[args->argc - 2], forecast);
+}
+
+static void foresee_increment(Args *args, ZsetForecast *forecast) {
+    foresee_add(args, forecast);
+    forecast->increments = true;
+}
+
+/* The member's own place is part of every forecast. */
+static void foresee_member(Args *args, ZsetForecast *forecast) {
+    (void)args;
+    (void)forecast;
+}
+
 enum { ADDS = CMD_WRITE | CMD_DENYOOM | CMD_FAST, READS = CMD_READONLY | CMD_FAST };
 
 // clang-format off
 static const Command commands[] = {
     {"zadd", zadd, -4, ADDS, {KEY_AT(1, KEY_RW | KEY_UPDATE)},
      .syntax = "key [NX|XX] [GT|LT] [CH] [INCR] score member [score member ...]",
-     .member_index = -1,
+     .member_index = -1, .foresee = foresee_add,
      .summary = "Adds members or changes their scores.", .since = "1.2.0"},
     {"zincrby", zincrby, 4, ADDS, {KEY_AT(1, KEY_RW | KEY_ACCESS | KEY_UPDATE)},
-     .syntax = "key increment member", .member_index = 3,
+     .syntax = "key increment member", .member_index = 3, .foresee = foresee_increment,
      .summary = "Adds to a member's score, which starts at 0.", .since = "1.2.0"},
     {"zrem", zrem, -3, CMD_WRITE | CMD_FAST, {KEY_AT(1, KEY_RW | KEY_DELETE)},
-     .syntax = "key member [member ...]", .member_index = 2,
+     .syntax = "key member [member ...]", .member_index = 2, .foresee = foresee_member,
      .summary = "Removes members, and counts those that were there.", .since = "1.2.0"},
     {"zcard", zcard, 2, READS, {KEY_AT(1, KEY_RO)},
      .syntax = "key",
@@ -214,10 +263,10 @@ static const Command commands[] = {
      .syntax = "key member [member ...]", .member_index = 2,
      .summary = "Gives each member's score.", .since = "6.2.0"},
     {"zrank", zrank, -3, READS, {KEY_AT(1, KEY_READ)},
-     .syntax = "key member [WITHSCORE]", .member_index = 2,
+     .syntax = "key member [WITHSCORE]", .member_index = 2, .foresee = foresee_member,
      .summary = "Gives a member's rank, 0 being the lowest score.", .since = "2.0.0"},
     {"zrevrank", zrevrank, -3, READS, {KEY_AT(1, KEY_READ)},
-     .syntax = "key member [WITHSCORE]", .member_index = 2,
+     .syntax = "key member [WITHSCORE]", .member_index = 2, .foresee = foresee_member,
      .summary = "Gives a member's rank, 0 being the highest score.", .since = "2.0.0"},
     {"zrandmember", zrandmember, -2, CMD_READONLY, {KEY_AT(1, KEY_READ)},
      .syntax = "key [count [WITHSCORES]]", .tips = "nondeterministic_output",

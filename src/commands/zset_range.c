@@ -188,9 +188,40 @@ static void zremrangebylex(Call *call) {
     remove_range(call, BY_LEX);
 }
 
+static void foresee(Args *args, ZsetForecast *forecast, RangeOptions options) {
+    const Slice *ends = args_span(args, 2);
+    read_options(args, &options);
+    Bounds bounds = bounds_parse(args, ends, options.basis, options.direction);
+    if (!args->error && options.basis == BY_RANK) {
+        forecast->ranks = bounds_span(&bounds, &forecast->lookup->value);
+    } else if (!args->error && options.basis == BY_SCORE) {
+        forecast->scores[0] = bounds.scores[0].score;
+        forecast->scores[1] = bounds.scores[1].score;
+        forecast->score_count = 2;
+    }
+}
+
+static void foresee_range(Args *args, ZsetForecast *forecast) {
+    foresee(args, forecast, (RangeOptions){.flexible = true});
+}
+
+static void foresee_top(Args *args, ZsetForecast *forecast) {
+    foresee(args, forecast, (RangeOptions){.basis = BY_RANK, .direction = DESCENDING});
+}
+
+static void foresee_scores(Args *args, ZsetForecast *forecast) {
+    foresee(args, forecast, (RangeOptions){.basis = BY_SCORE});
+}
+
+static void foresee_count(Args *args, ZsetForecast *forecast) {
+    foresee_scores(args, forecast);
+    forecast->counts_only = true;
+}
+
 // clang-format off
 static const Command commands[] = {
     {"zrange", zrange, -4, CMD_READONLY, {KEY_AT(1, KEY_READ)},
+     .foresee = foresee_range,
      .syntax = "key start stop [BYSCORE|BYLEX] [REV] [LIMIT offset count] [WITHSCORES]",
      .summary = "Lists a range of ranks, scores or members.", .since = "1.2.0"},
     {"zrangestore", zrangestore, -5, CMD_WRITE | CMD_DENYOOM,
@@ -198,12 +229,15 @@ static const Command commands[] = {
      .syntax = "dst src min max [BYSCORE|BYLEX] [REV] [LIMIT offset count]",
      .summary = "Stores a range of ranks, scores or members.", .since = "6.2.0"},
     {"zrevrange", zrevrange, -4, CMD_READONLY, {KEY_AT(1, KEY_READ)},
+     .foresee = foresee_top,
      .syntax = "key start stop [WITHSCORES]",
      .summary = "Lists a range of ranks, counted from the highest score.", .since = "1.2.0"},
     {"zrangebyscore", zrangebyscore, -4, CMD_READONLY, {KEY_AT(1, KEY_READ)},
+     .foresee = foresee_scores,
      .syntax = "key min max [WITHSCORES] [LIMIT offset count]",
      .summary = "Lists a range of scores.", .since = "1.0.5"},
     {"zrevrangebyscore", zrevrangebyscore, -4, CMD_READONLY, {KEY_AT(1, KEY_READ)},
+     .foresee = foresee_scores,
      .syntax = "key max min [WITHSCORES] [LIMIT offset count]",
      .summary = "Lists a range of scores, highest first.", .since = "2.2.0"},
     {"zrangebylex", zrangebylex, -4, CMD_READONLY, {KEY_AT(1, KEY_READ)},
@@ -213,6 +247,7 @@ static const Command commands[] = {
      .syntax = "key max min [LIMIT offset count]",
      .summary = "Lists a range of members that all have one score, last first.", .since = "2.8.9"},
     {"zcount", zcount, 4, CMD_READONLY | CMD_FAST, {KEY_AT(1, KEY_READ)},
+     .foresee = foresee_count,
      .syntax = "key min max",
      .summary = "Counts the members in a range of scores.", .since = "2.0.0"},
     {"zlexcount", zlexcount, 4, CMD_READONLY | CMD_FAST, {KEY_AT(1, KEY_READ)},
@@ -222,6 +257,7 @@ static const Command commands[] = {
      .syntax = "key start stop",
      .summary = "Removes a range of ranks.", .since = "2.0.0"},
     {"zremrangebyscore", zremrangebyscore, 4, CMD_WRITE, {KEY_AT(1, KEY_RW | KEY_DELETE)},
+     .foresee = foresee_scores,
      .syntax = "key min max",
      .summary = "Removes a range of scores.", .since = "1.2.0"},
     {"zremrangebylex", zremrangebylex, 4, CMD_WRITE, {KEY_AT(1, KEY_RW | KEY_DELETE)},

@@ -18,7 +18,9 @@ static const Bucket *home_bucket(const Hashtable *table, uint64_t hash) {
 
 void hashtable_prefetch_bucket(const Hashtable *table, uint64_t hash) {
     if (table->directory) {
-        mem_prefetch(home_bucket(table, hash));
+        const Bucket *bucket = home_bucket(table, hash);
+        mem_prefetch(bucket);
+        mem_prefetch(bucket + 1);
     }
 }
 
@@ -26,10 +28,17 @@ Handle hashtable_prefetch_record(const Hashtable *table, const Arena *arena, uin
     if (!table->directory) {
         return NO_HANDLE;
     }
-    const Bucket *bucket = home_bucket(table, hash);
+    uint64_t position = hash * table->salt;
+    const Segment *segment = &table->directory[directory_index(table, position)];
+    size_t at = segment_home(segment, position);
+    const Bucket *bucket = &segment->buckets[at];
     unsigned slots = bucket_match(bucket, tag_of(hash));
+    if (!slots && (bucket->passer_marks & passer_mark_of(hash))) {
+        bucket = &segment->buckets[segment_after(segment, at)];
+        slots = bucket_match(bucket, tag_of(hash));
+        mem_prefetch(bucket + 1);
+    }
     if (!slots) {
-        mem_prefetch(bucket + (bucket->passers > 0));
         return NO_HANDLE;
     }
     Handle handle = bucket->handles[__builtin_ctz(slots)];
@@ -70,7 +79,14 @@ void hashtable_insert(Hashtable *table, const Arena *arena, Handle handle, uint6
     while (segment_is_full(segment = segment_at(table, position))) {
         segment_grow(table, arena, segment);
     }
-    segment_place(segment, handle, hash, position);
+    size_t at = segment_home(segment, position);
+    unsigned free_slots;
+    for (; !(free_slots = bucket_match(&segment->buckets[at], 0));
+         at = segment_after(segment, at)) {
+        bucket_pass(&segment->buckets[at], hash);
+    }
+    bucket_fill(&segment->buckets[at], __builtin_ctz(free_slots), handle, hash);
+    segment->count++;
     table->count++;
 }
 

@@ -7,7 +7,7 @@
 #include <stdatomic.h>
 
 /* Each is one of the allocator's size classes. */
-static const uint16_t bucket_counts[] = {1, 2, 4, 8, 16, 24, 32, 48, 64, 96, 128, 160, 192, 224};
+static const uint16_t bucket_counts[] = {1, 2, 4, 8, 16, 24, 32, 48, 64, 96, 160, 192, 224};
 
 /* Segments are made at most four fifths full. */
 enum { SEGMENT_FILL_MAX = SEGMENT_SLOTS_MAX * 4 / 5 };
@@ -106,11 +106,29 @@ static void evacuate(Hashtable *table, const Arena *arena, Segment *segment, Eva
     mem_free(segment->buckets);
 }
 
-static void resettle(Hashtable *table, const Evacuees *evacuees) {
+/* Fills the new segment at `index`, or the two that a split has left there. The keys come nearly
+ * in order, so looking for a free slot would wait each time for the tag just written: instead the
+ * slots taken are counted. */
+static void resettle(Hashtable *table, size_t index, const Evacuees *evacuees) {
+    Segment *first = &table->directory[index];
+    size_t span = segment_span(table, first);
+    uint8_t taken[2][SEGMENT_BUCKETS_MAX] = {{0}};
+    uint32_t upper_count = 0;
+    const Hashtable layout = *table; /* in registers, whatever the tags might alias */
     for (size_t i = 0; i < evacuees->count; i++) {
-        uint64_t position = evacuees->hashes[i] * table->salt;
-        segment_place(segment_at(table, position), evacuees->handles[i], evacuees->hashes[i],
-                      position);
+        uint64_t hash = evacuees->hashes[i];
+        size_t upper = directory_index(&layout, hash * layout.salt) >= index + span;
+        Segment segment = first[upper * span];
+        size_t at = segment_home(&segment, hash * layout.salt);
+        for (; taken[upper][at] == BUCKET_SLOTS; at = segment_after(&segment, at)) {
+            bucket_pass(&segment.buckets[at], hash);
+        }
+        bucket_fill(&segment.buckets[at], taken[upper][at]++, evacuees->handles[i], hash);
+        upper_count += (uint32_t)upper;
+    }
+    first->count = (uint32_t)evacuees->count - upper_count;
+    if (upper_count > 0) {
+        first[span].count = upper_count;
     }
 }
 
@@ -131,8 +149,9 @@ static void resize(Hashtable *table, const Arena *arena, Segment *segment, size_
     Evacuees evacuees;
     evacuees.count = 0;
     evacuate(table, arena, segment, &evacuees);
-    install(table, (size_t)(segment - table->directory), segment_make(table, segment->depth, room));
-    resettle(table, &evacuees);
+    size_t index = (size_t)(segment - table->directory);
+    install(table, index, segment_make(table, segment->depth, room));
+    resettle(table, index, &evacuees);
 }
 
 static void split(Hashtable *table, const Arena *arena, size_t index) {
@@ -152,7 +171,7 @@ static void split(Hashtable *table, const Arena *arena, size_t index) {
     }
     install(table, index, segment_make(table, depth, evacuees.count - upper));
     install(table, index + half, segment_make(table, depth, upper));
-    resettle(table, &evacuees);
+    resettle(table, index, &evacuees);
 }
 
 void segment_grow(Hashtable *table, const Arena *arena, Segment *segment) {
@@ -180,9 +199,9 @@ static Segment *merge(Hashtable *table, const Arena *arena, Segment *a, Segment 
     evacuees.count = 0;
     evacuate(table, arena, a, &evacuees);
     evacuate(table, arena, b, &evacuees);
-    install(table, (size_t)(first - table->directory),
-            segment_make(table, first->depth - 1U, evacuees.count));
-    resettle(table, &evacuees);
+    size_t index = (size_t)(first - table->directory);
+    install(table, index, segment_make(table, first->depth - 1U, evacuees.count));
+    resettle(table, index, &evacuees);
     return first;
 }
 

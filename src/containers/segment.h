@@ -97,19 +97,14 @@ static inline Segment *segment_at(const Hashtable *table, uint64_t position) {
     return &table->directory[index & ~(segment_span(table, &table->directory[index]) - 1)];
 }
 
-static inline void segment_place(Segment *segment, Handle handle, uint64_t hash,
-                                 uint64_t position) {
-    size_t at = segment_home(segment, position);
-    unsigned free_slots;
-    while (!(free_slots = bucket_match(&segment->buckets[at], 0))) {
-        segment->buckets[at].passers++;
-        segment->buckets[at].passer_marks |= passer_mark_of(hash);
-        at = segment_after(segment, at);
-    }
-    int slot = __builtin_ctz(free_slots);
-    segment->buckets[at].tags[slot] = tag_of(hash);
-    segment->buckets[at].handles[slot] = handle;
-    segment->count++;
+static inline void bucket_pass(Bucket *bucket, uint64_t hash) {
+    bucket->passers++;
+    bucket->passer_marks |= passer_mark_of(hash);
+}
+
+static inline void bucket_fill(Bucket *bucket, int slot, Handle handle, uint64_t hash) {
+    bucket->tags[slot] = tag_of(hash);
+    bucket->handles[slot] = handle;
 }
 
 /* Seven slots in eight may be taken. */

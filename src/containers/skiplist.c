@@ -1,15 +1,8 @@
 /* Searches and changes. skipnode.h describes the layout. Only the head's run is ever empty, and
  * only when the list is. */
 #include "skipnode.h"
-#include "venn/base/mem.h"
 
 enum { RUN_MIN = RUN_MAX / 4 + 4, MERGED_MAX = RUN_MAX - RUN_MAX / 8 };
-
-/* Asks for the whole run at once. A binary search would wait for its lines one by one. */
-static void prefetch_run(const SkipNode *node, bool with_handles) {
-    size_t scores = (with_handles ? node->capacity : node->count) * sizeof(double);
-    mem_prefetch_range(node->scores, scores + (with_handles ? node->count * sizeof(Handle) : 0));
-}
 
 static bool is_below(double score, double bound, bool inclusive) {
     return inclusive ? score <= bound : score < bound;
@@ -60,7 +53,7 @@ static SkipNode *seek_entry(const Skiplist *list, const Arena *arena, SkipEntry 
         path->nodes[level] = node;
         path->ranks[level] = rank;
     }
-    prefetch_run(node, true);
+    node_prefetch_run(node, true);
     return node;
 }
 
@@ -230,7 +223,7 @@ size_t skiplist_count_below_score(const Skiplist *list, double bound, bool inclu
             node = node->lanes[level].next;
         }
     }
-    prefetch_run(node, false);
+    node_prefetch_run(node, false);
     return rank + run_count_below(node, bound, inclusive);
 }
 

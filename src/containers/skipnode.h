@@ -6,6 +6,7 @@
  * entries come and go. The head is an ordinary node, as tall as the list. */
 #pragma once
 
+#include "venn/base/mem.h"
 #include "venn/containers/skiplist.h"
 
 enum { RUN_MAX = 64, HEIGHT_MAX = 32 };
@@ -32,6 +33,12 @@ typedef struct {
 
 static inline Handle *node_handles(const SkipNode *node) {
     return (Handle *)(void *)(node->scores + node->capacity);
+}
+
+/* Asks for the whole run at once. A binary search would wait for its lines one by one. */
+static inline void node_prefetch_run(const SkipNode *node, bool with_handles) {
+    size_t scores = (with_handles ? node->capacity : node->count) * sizeof(double);
+    mem_prefetch_range(node->scores, scores + (with_handles ? node->count * sizeof(Handle) : 0));
 }
 
 /* Compares two entries whose scores are equal. */

@@ -20,9 +20,10 @@
 
 /* jemalloc reads this as it starts.
  * - Huge pages spare the TLB misses that dominate lookups in big tables.
- * - A background thread returns freed pages within a second, even if the server is idle. */
+ * - A background thread returns freed pages within five seconds, even if the server is idle.
+ *   Until then the next job can reuse them, which is far cheaper than fresh pages. */
 const char *malloc_conf = "thp:always,metadata_thp:auto,"
-                          "background_thread:true,dirty_decay_ms:1000,muzzy_decay_ms:0";
+                          "background_thread:true,dirty_decay_ms:5000,muzzy_decay_ms:0";
 
 bool allocator_is_jemalloc(void) {
     return mallctl != NULL;

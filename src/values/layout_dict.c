@@ -30,12 +30,12 @@ static bool is_sound(const void *dict) {
 static void prefetch(ValueLookup *lookup, int stage) {
     const Dict *dict = lookup->value.pointer;
     if (stage == 0) {
-        mem_prefetch_range(dict, sizeof(RankedDict));
+        mem_prefetch_range(dict, sizeof(RankedDict) - 1);
     } else if (lookup->member.data && stage == 1) {
         lookup->hash = hash_of(lookup->member);
         hashtable_prefetch_bucket(&dict->table, lookup->hash);
     } else if (lookup->member.data) {
-        hashtable_prefetch_record(&dict->table, &dict->arena, lookup->hash);
+        lookup->record = hashtable_prefetch_record(&dict->table, &dict->arena, lookup->hash);
     }
 }
 

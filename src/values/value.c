@@ -57,9 +57,13 @@ bool value_has_room(const Value *value, size_t members) {
     return is_absent(value) || ops_by_type[value->type]->has_room(value, members);
 }
 
-void value_prefetch(ValueLookup *lookup, int stage) {
-    if (!is_absent(&lookup->value)) {
-        ops_by_type[lookup->value.type]->prefetch(lookup, stage);
+void values_prefetch(ValueLookup *lookups, size_t count) {
+    for (int stage = 0; stage < PREFETCH_STAGES; stage++) {
+        for (ValueLookup *lookup = lookups; lookup < lookups + count; lookup++) {
+            if (!is_absent(&lookup->value)) {
+                ops_by_type[lookup->value.type]->prefetch(lookup, stage);
+            }
+        }
     }
 }
 

@@ -3,6 +3,9 @@
 
 #include "venn/values/value.h"
 
+/* Each stage may read what the one before it asked for. */
+enum { PREFETCH_STAGES = 3 };
+
 typedef struct {
     const char *name;
     const char *(*encoding_name)(const Value *value);

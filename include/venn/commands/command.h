@@ -1,9 +1,10 @@
 /* Commands as data. Dispatch, COMMAND, pinning and the manual's reference all read these rows. */
 #pragma once
 
-#include "venn/base/slice.h"
+#include "venn/commands/args.h"
 
 typedef struct Call Call;
+struct ZsetForecast;
 
 typedef enum {
     /* As COMMAND INFO reports them. */
@@ -80,6 +81,8 @@ typedef struct {
     const char *tips;  /* COMMAND INFO's, separated by spaces */
     /* For prefetching: an argument that is looked up in the first key; -1 is the last. */
     int member_index;
+    /* For prefetching in a sorted set. `args` stands after the key, and has the right arity. */
+    void (*foresee)(Args *args, struct ZsetForecast *forecast);
     /* For a command that can name another database for its last key: that argument, or NULL. */
     const Slice *(*other_db)(const Slice *argv, size_t argc);
 } Command;

@@ -48,4 +48,19 @@ size_t skiplist_count_below_key(const Skiplist *list, const Arena *arena, Slice 
 void skiplist_read(const Skiplist *list, size_t rank, size_t count, SkipEntry *out);
 void skiplist_remove_ranks(Skiplist *list, size_t rank, size_t count);
 
+/* A search that is about to be made in a list that has entries. */
+typedef struct {
+    const Skiplist *list;
+    const Arena *arena;
+    double score;
+    size_t rank;    /* exists */
+    size_t entries; /* that will be read from there on; at least 1 for a search by rank */
+} SkipProbe;
+
+enum { SKIP_PROBES_MAX = 64 };
+
+/* Start loading what the searches, by score or by rank, will touch. */
+void skiplist_prefetch_scores(const SkipProbe *probes, size_t count);
+void skiplist_prefetch_ranks(const SkipProbe *probes, size_t count);
+
 bool skiplist_is_sound(const Skiplist *list, const Arena *arena);

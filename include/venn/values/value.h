@@ -55,14 +55,13 @@ bool value_has_room(const Value *value, size_t members);
 /* One member that a command is about to look up. */
 typedef struct {
     Value value;
-    Slice member;
-    uint64_t hash; /* scratch */
+    Slice member; /* `data` is NULL if there is none */
+    /* Scratch. */
+    uint64_t hash;
+    uint32_t record;
 } ValueLookup;
 
-enum { VALUE_PREFETCH_STAGES = 3 };
-
-/* Starts loading what the lookup will touch. Each stage needs what the one before it asked for,
- * so run a stage for many lookups before the next. */
-void value_prefetch(ValueLookup *lookup, int stage);
+/* Starts loading what the lookups will touch. */
+void values_prefetch(ValueLookup *lookups, size_t count);
 
 bool value_is_sound(const Value *value);

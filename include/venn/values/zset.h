@@ -66,3 +66,21 @@ Zset zset_copy_span(const Zset *zset, RankSpan span, const ValueLimits *limits);
 /* Redis fills a stored range member by member in `direction`, and the members that go in while it
  * is still a listpack lose the sign of a score of -0. This does the same to a copy. */
 void zset_drop_early_signs(Zset *copy, Direction direction, const ValueLimits *limits);
+
+/* Where in a sorted set's order a command is about to search: at the member of `lookup`, if there
+ * is one, and at these scores and ranks. A wrong forecast costs time only. */
+typedef struct ZsetForecast {
+    const ValueLookup *lookup; /* has been through values_prefetch */
+    double scores[2];
+    size_t score_count;
+    bool increments;  /* the score is relative to the member's */
+    bool counts_only; /* no member will be read */
+    RankSpan ranks;
+} ZsetForecast;
+
+enum { ZSET_FORECASTS_MAX = 32 };
+
+/* Whether the value is a sorted set with an order to search. Only those may be forecast. */
+bool zset_takes_forecasts(const Value *value);
+/* Starts loading what the searches will touch. */
+void zset_prefetch(const ZsetForecast *forecasts, size_t count);

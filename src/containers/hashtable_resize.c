@@ -50,8 +50,9 @@ static uint64_t next_salt(void) {
 }
 
 void hashtable_reserve(Hashtable *table, size_t count) {
+    uint64_t salt = table->salt ? table->salt : next_salt(); /* scan cursors depend on it */
     hashtable_release(table);
-    table->salt = next_salt();
+    table->salt = salt;
     while (count >> table->depth > SEGMENT_FILL_MAX) {
         table->depth++;
     }

@@ -1,0 +1,166 @@
+#include "forms.h"
+
+#define CURSOR_LIMIT (UINT64_C(1) << 53)
+
+/* Scans from `cursor` to the end, and returns how many calls that took. */
+static size_t scan_rest(const Value *value, uint64_t cursor, size_t count, MemberSink *sink) {
+    size_t calls = 0;
+    do {
+        cursor = members_scan(value, cursor, count, sink);
+        assert_true(cursor < CURSOR_LIMIT);
+        assert_in_range(++calls, 1, MEMBERS);
+    } while (cursor != 0);
+    return calls;
+}
+
+static void scan_gives_every_member_once_and_a_compact_value_at_once(void **state) {
+    (void)state;
+    static const size_t counts[] = {1, 10, MEMBER_BATCH, 200};
+    Random random = {1};
+    for (Form form = 0; form < FORMS; form++) {
+        bool paged = form == FORM_INTEGER_RUNS || form == FORM_TABLE || form == FORM_SKIPLIST;
+        Sample sample;
+        sample_draw(&sample, form, 1000, MEMBERS, SCORES_ANY, &random);
+        for (size_t i = 0; i < COUNT_OF(counts); i++) {
+            Received received;
+            size_t calls = scan_rest(&sample.value, 0, counts[i], into(&received));
+            assert_received(&received, &sample.model);
+            assert_in_range(calls, paged ? 700 / counts[i] : 1, paged ? 1000 / counts[i] + 1 : 1);
+        }
+        value_free(&sample.value);
+    }
+}
+
+/* A sink that insists on ascending integers. */
+typedef struct {
+    MemberSink sink;
+    size_t count;
+    int64_t last;
+} Ascent;
+
+static void ascend(MemberSink *sink, const MemberBatch *batch) {
+    Ascent *ascent = (Ascent *)sink;
+    for (size_t i = 0; i < batch->count; i++) {
+        int64_t integer = 0;
+        assert_true(number_parse_integer(batch->members[i], &integer));
+        assert_true(ascent->count++ == 0 || integer > ascent->last);
+        ascent->last = integer;
+    }
+}
+
+static void add_integer(Set *set, uint64_t bits) {
+    char digits[NUMBER_INTEGER_MAX];
+    ValueLimits limits = limits_for(FORM_INTEGER_RUNS);
+    set_add_one(set, (Slice){digits, number_format_integer((int64_t)bits, digits)}, &limits);
+}
+
+static Set runs_new(void) {
+    ValueLimits limits = limits_for(FORM_INTEGER_RUNS);
+    return set_new(SLICE("0"), 1, &limits);
+}
+
+static void integer_runs_are_scanned_over_the_whole_range(void **state) {
+    (void)state;
+    static const size_t counts[] = {1, 2, 3, MEMBER_BATCH, SIZE_MAX};
+    Random random = {2};
+    Set set = runs_new();
+    for (unsigned power = 0; power < 64; power++) {
+        for (uint64_t offset = 0; offset < 9; offset++) {
+            add_integer(&set, (UINT64_C(1) << power) + offset - 4);
+            add_integer(&set, offset - 4 - (UINT64_C(1) << power));
+            add_integer(&set, (uint64_t)((int64_t)random_next(&random) >> power));
+        }
+    }
+    for (size_t i = 0; i < COUNT_OF(counts); i++) {
+        Ascent ascent = {.sink = {ascend}};
+        scan_rest(&set, 0, counts[i], &ascent.sink);
+        assert_int_equal(ascent.count, value_count(&set));
+    }
+    value_free(&set);
+}
+
+static void full_batch_that_ends_at_the_largest_integer_does_not_wrap(void **state) {
+    (void)state;
+    Set set = runs_new();
+    for (uint64_t i = 0; i < MEMBER_BATCH; i++) {
+        add_integer(&set, INT64_MAX - i);
+    }
+    Ascent scanned = {.sink = {ascend}};
+    Ascent emitted = {.sink = {ascend}};
+    scan_rest(&set, 0, 1000, &scanned.sink);
+    members_emit(&set, &emitted.sink);
+    assert_int_equal(scanned.count, MEMBER_BATCH);
+    assert_int_equal(emitted.count, MEMBER_BATCH);
+    value_free(&set);
+}
+
+static void made_up_cursors_give_only_members(void **state) {
+    (void)state;
+    Random random = {3};
+    for (Form form = 0; form < FORMS; form++) {
+        Sample sample;
+        Received received;
+        MemberSink *sink = into(&received);
+        sample_draw(&sample, form, 100, MEMBERS, SCORES_ANY, &random);
+        for (size_t i = 0; i < 400; i++) {
+            scan_rest(&sample.value, random_next(&random) >> i % 16, 50, sink);
+        }
+        assert_part_of(&received.distinct, &sample.model);
+        value_free(&sample.value);
+    }
+}
+
+static void scan_misses_nothing_when_integer_runs_become_a_table(void **state) {
+    (void)state;
+    Random random = {4};
+    for (size_t first_page = 1; first_page < 700; first_page += 99) {
+        Sample sample;
+        Received received;
+        sample_draw(&sample, FORM_INTEGER_RUNS, 1000, INTEGERS, SCORES_EQUAL, &random);
+        uint64_t cursor = members_scan(&sample.value, 0, first_page, into(&received));
+        assert_int_not_equal(cursor, 0);
+        assert_true(set_add_one(&sample.value, universe[INTEGERS], &default_limits));
+        scan_rest(&sample.value, cursor, 10, &received.sink);
+        assert_part_of(&sample.model, &received.distinct);
+        value_free(&sample.value);
+    }
+}
+
+static void try_pop_within_scan(Form form, size_t range, size_t kept, Random *random) {
+    Sample sample;
+    Received scanned;
+    Received popped;
+    sample_draw(&sample, form, range, range, SCORES_EQUAL, random);
+    uint64_t cursor = members_scan(&sample.value, 0, sample.model.count / 2, into(&scanned));
+    set_pop(&sample.value, sample.model.count - kept, random, &default_limits, into(&popped));
+    for (size_t i = 0; i < popped.total; i++) {
+        model_remove(&sample.model, popped.order[i]);
+    }
+    scan_rest(&sample.value, cursor, 10, &scanned.sink);
+    assert_holds(&sample.value, &sample.model);
+    assert_part_of(&sample.model, &scanned.distinct);
+    value_free(&sample.value);
+}
+
+static void scan_misses_nothing_when_a_big_pop_rebuilds_the_set(void **state) {
+    (void)state;
+    static const size_t kept[] = {50, 129, 190, 600};
+    Random random = {5};
+    for (size_t i = 0; i < COUNT_OF(kept); i++) {
+        try_pop_within_scan(FORM_INTEGER_RUNS, INTEGERS, kept[i], &random);
+        try_pop_within_scan(FORM_TABLE, INTEGERS, kept[i], &random);
+        try_pop_within_scan(FORM_TABLE, MEMBERS, kept[i], &random);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        balanced_test(scan_gives_every_member_once_and_a_compact_value_at_once),
+        balanced_test(integer_runs_are_scanned_over_the_whole_range),
+        balanced_test(full_batch_that_ends_at_the_largest_integer_does_not_wrap),
+        balanced_test(made_up_cursors_give_only_members),
+        balanced_test(scan_misses_nothing_when_integer_runs_become_a_table),
+        balanced_test(scan_misses_nothing_when_a_big_pop_rebuilds_the_set),
+    };
+    return cmocka_run_group_tests(tests, universe_make, NULL);
+}

@@ -75,7 +75,9 @@ static void remove_batch(MemberSink *sink, const MemberBatch *batch) {
 
 static Set copy_and_remove(const Algebra *algebra, const ValueLimits *limits) {
     Set set = value_copy(&algebra->sources[0].value);
-    if (value_count(&set) <= compact_max(limits)) {
+    /* A compact source may be over the limits, if they have been lowered since it was made. */
+    if (value_count(&set) <= compact_max(limits) || set.layout == LAYOUT_INTSET ||
+        set.layout == LAYOUT_LISTPACK) {
         set = rebuild(set, LAYOUT_INTSET, limits);
     }
     Remover remover = {{remove_batch}, &set};

@@ -196,18 +196,42 @@ void arena_remove(Arena *arena, Handle handle) {
     make_hole(arena, handle);
 }
 
+/* Where the page's next bytes are, or after its end the next page's. The processor would find
+ * out by itself, but starts afresh at every 4 KB. */
+static void prefetch_ahead(const Arena *arena, uint32_t number, size_t offset, size_t bytes) {
+    enum { AHEAD = 2048 };
+    const ArenaPage *page = &arena->pages[number];
+    offset += AHEAD;
+    if (offset >= page->used && number + 1 < arena->page_count) {
+        offset -= page->used;
+        page++;
+    }
+    for (size_t end = offset + bytes; offset < end && offset < page->used; offset += CACHE_LINE) {
+        mem_prefetch(page->bytes + offset);
+    }
+}
+
 size_t arena_walk(const Arena *arena, Handle *position, Handle *out, size_t max) {
+    const Arena shape = {.payload_size = arena->payload_size}; /* no store to `out` can change it */
     size_t count = 0;
     while (count < max && page_of(*position) < arena->page_count) {
         uint32_t number = page_of(*position);
-        const ArenaPage *page = &arena->pages[number];
-        size_t offset = offset_of(*position);
-        while (count < max && offset < page->used) {
+        ArenaPage page = arena->pages[number];
+        size_t start = offset_of(*position);
+        size_t offset = start;
+        while (count < max && offset < page.used) {
+            unsigned mark = page.bytes[offset];
             out[count] = handle_at(number, offset);
-            count += page->bytes[offset] != MARK_HOLE;
-            offset += size_of(arena, page->bytes + offset);
+            if (__builtin_expect(mark <= INLINE_KEY_MAX, 1)) {
+                count++;
+                offset += size_for(&shape, mark);
+            } else {
+                count += mark != MARK_HOLE;
+                offset += size_of(&shape, page.bytes + offset);
+            }
         }
-        *position = offset < page->used ? handle_at(number, offset) : handle_at(number + 1, 0);
+        prefetch_ahead(arena, number, start, offset - start);
+        *position = offset < page.used ? handle_at(number, offset) : handle_at(number + 1, 0);
     }
     return count;
 }

@@ -45,28 +45,24 @@ void dict_remove(Dict *dict, Handle handle) {
     arena_remove(&dict->arena, handle);
 }
 
-static void hash_and_prefetch(const Dict *dict, const Slice *keys, size_t count, uint64_t *hashes) {
-    for (size_t i = 0; i < count; i++) {
-        hashes[i] = hash_of(keys[i]);
-        hashtable_prefetch_bucket(&dict->table, hashes[i]);
-    }
-    for (size_t i = 0; i < count; i++) {
-        hashtable_prefetch_record(&dict->table, &dict->arena, hashes[i]);
-    }
-}
-
 void dict_find_batch(const Dict *dict, const Slice *keys, size_t count, Handle *handles) {
     uint64_t hashes[DICT_BATCH];
-    hash_and_prefetch(dict, keys, count, hashes);
-    for (size_t i = 0; i < count; i++) {
-        handles[i] = hashtable_find(&dict->table, &dict->arena, keys[i], hashes[i]);
-    }
+    hashtable_find_batch(&dict->table, &dict->arena, keys, count, hashes, handles);
 }
 
 void dict_put_batch(Dict *dict, const Slice *keys, size_t count, Handle *handles, bool *added) {
     uint64_t hashes[DICT_BATCH];
-    hash_and_prefetch(dict, keys, count, hashes);
+    hashtable_find_batch(&dict->table, &dict->arena, keys, count, hashes, handles);
+    uint8_t absent[DICT_BATCH];
+    size_t absent_count = 0;
     for (size_t i = 0; i < count; i++) {
+        added[i] = false;
+        absent[absent_count] = (uint8_t)i;
+        absent_count += handles[i] == NO_HANDLE;
+    }
+    /* Each is looked up again, since the batch may hold it twice. */
+    for (size_t k = 0; k < absent_count; k++) {
+        size_t i = absent[k];
         handles[i] = put_hashed(dict, keys[i], hashes[i], &added[i]);
     }
 }

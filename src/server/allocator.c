@@ -22,7 +22,7 @@
  * - Huge pages spare the TLB misses that dominate lookups in big tables.
  * - A background thread returns freed pages within five seconds, even if the server is idle.
  *   Until then the next job can reuse them, which is far cheaper than fresh pages. */
-const char *malloc_conf = "thp:always,metadata_thp:auto,"
+const char *malloc_conf = "narenas:1,thp:always,metadata_thp:auto,"
                           "background_thread:true,dirty_decay_ms:5000,muzzy_decay_ms:0";
 
 bool allocator_is_jemalloc(void) {

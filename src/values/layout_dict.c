@@ -70,8 +70,16 @@ static void look_up(const Value *value, const Slice *members, size_t count, doub
     const Dict *dict = value->pointer;
     Handle handles[MEMBER_BATCH];
     dict_find_batch(dict, members, count, handles);
+    /* Two loops, so that no branch depends on whether a member was found. */
+    uint8_t found[MEMBER_BATCH];
+    size_t found_count = 0;
     for (size_t i = 0; i < count; i++) {
-        scores[i] = handles[i] == NO_HANDLE ? NAN : dict_score(dict, handles[i]);
+        scores[i] = NAN;
+        found[found_count] = (uint8_t)i;
+        found_count += handles[i] != NO_HANDLE;
+    }
+    for (size_t k = 0; k < found_count; k++) {
+        scores[found[k]] = dict_score(dict, handles[found[k]]);
     }
 }
 

@@ -5,7 +5,7 @@
 #include "venn/containers/hashtable.h"
 
 /* How many keys the batch calls take at most. */
-enum { DICT_BATCH = 64 };
+enum { DICT_BATCH = HASHTABLE_BATCH };
 
 typedef struct {
     Hashtable table;

@@ -31,6 +31,11 @@ size_t hashtable_memory(const Hashtable *table);
 size_t hashtable_capacity(const Hashtable *table);
 
 Handle hashtable_find(const Hashtable *table, const Arena *arena, Slice key, uint64_t hash);
+enum { HASHTABLE_BATCH = 64 };
+/* The same for that many keys at most, with their waits for memory overlapped. Also gives their
+ * hashes. */
+void hashtable_find_batch(const Hashtable *table, const Arena *arena, const Slice *keys,
+                          size_t count, uint64_t *hashes, Handle *handles);
 /* The record's key is not in the table. */
 void hashtable_insert(Hashtable *table, const Arena *arena, Handle handle, uint64_t hash);
 /* In these two, `handle` is in the table. */

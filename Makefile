@@ -7,6 +7,7 @@
 #   make test-peers           compare Venn with Redis 8.8 (needs micromamba)
 #   make test-peers-sanitize  a shorter comparison, on the sanitizers' builds
 #   make bench [ARGS=...]     measure beside Redis 8.8 and Valkey 9.1 (needs micromamba)
+#   make bench-growth         time big commands at a million and at ten million members
 #   make lint, make format    check the sources; lay out the C
 #   make docs                 regenerate docs/commands.md
 #   make clean                remove build/
@@ -34,8 +35,8 @@ C_FILES = $(shell find src include tests -name '*.[ch]')
 PYTHON_TOOLS = $(shell find tests -name '*.py' -not -path 'tests/clients/*')
 SHELL_SCRIPTS = .ci/run $(shell find packaging tests -name '*.sh')
 
-.PHONY: all run test test-sanitize test-peers test-peers-sanitize bench lint format docs clean \
-	test-build asan-build tsan-build
+.PHONY: all run test test-sanitize test-peers test-peers-sanitize bench bench-growth lint format \
+	docs clean test-build asan-build tsan-build
 # Several targets share a build folder and apt's lock. Each is parallel within itself.
 .NOTPARALLEL:
 
@@ -84,6 +85,10 @@ test-peers-sanitize: asan-build tsan-build
 bench: all
 	@$(NEED) tools
 	$(PYTHON) tests/bench/scoreboard.py $(SERVER) $(ARGS)
+
+bench-growth: all
+	@$(NEED) tools
+	$(PYTHON) tests/bench/growth.py $(SERVER) $(ARGS)
 
 # mypy leaves out tests/clients, since Debian's redis-py has no type annotations.
 lint:

@@ -1,0 +1,76 @@
+"""One command over big keys: its wall time, and the longest that another client waits meanwhile."""
+
+from __future__ import annotations
+
+import random
+import re
+import select
+import time
+from collections.abc import Iterator
+
+from driver import LAST, LAST_REPLY, Command, Row, ask, drive, fill, medians, settle
+from resp import Connection, Server, encode
+
+# Each command, and the lead that it should have.
+WORKLOADS = [
+    ("SINTERSTORE out names:a names:b", 4), ("SUNIONSTORE out names:a names:b", 4),
+    ("SDIFFSTORE out names:a names:b", 4), ("SINTERCARD 2 names:a names:b", 4),
+    ("SINTERSTORE out ids:a ids:b", 50), ("SUNIONSTORE out ids:a ids:b", 50),
+    ("ZDIFFSTORE out 2 board:a board:b", 5), ("ZDIFF 2 board:a board:b WITHSCORES", 5),
+    ("ZINTERSTORE out 2 board:a board:b", 8), ("ZUNIONSTORE out 2 board:a board:b", 8),
+    ("ZRANGESTORE out board:a 0 -1", 5), ("ZRANGE board:a 0 -1 WITHSCORES", 3), ("SMEMBERS names:a", 2),
+]
+
+
+def timed_beside_pings(server: Server, command: Command) -> tuple[float, float, object]:
+    """Wall time of one command, the worst PING wait meanwhile, and the size of its reply."""
+    main, other = Connection(server.port, 120), Connection(server.port, 120)
+    for connection in (main, other):
+        connection.call("PING")
+    head, tail, length, worst = b"", b"", 0, 0.0
+    start = time.perf_counter()
+    main.sock.sendall(encode(command) + LAST)
+    while not tail.endswith(LAST_REPLY):
+        sent = time.perf_counter()
+        other.call("PING")
+        worst = max(worst, time.perf_counter() - sent)
+        if select.select([main.sock], [], [], 0.001)[0]:
+            chunk = main.sock.recv(1 << 20)
+            head, tail, length = head or chunk.split(b"\r\n")[0], (tail + chunk[-64:])[-64:], length + len(chunk)
+    wall = time.perf_counter() - start
+    main.close()
+    other.close()
+    return wall * 1e3, worst * 1e3, (head, length)
+
+
+def load(servers: list[Server], size: int) -> None:
+    rng = random.Random(2)
+    pool = rng.sample(range(size * 10), size * 3 // 2)
+    setup: list[bytes] = []
+    for side, members in (("a", pool[:size]), ("b", pool[-size:])):  # they share half their members
+        setup += fill("SADD", f"ids:{side}", [(i,) for i in members])
+        setup += fill("SADD", f"names:{side}", [(f"user:{i}",) for i in members])
+        setup += fill("ZADD", f"board:{side}", [(rng.randrange(10**7), f"user:{i}") for i in members])
+    for server in servers:
+        drive(server, setup)
+
+
+def bulk(servers: list[Server], size: int, only: str) -> Iterator[Row]:
+    load(servers, size)
+    for name, target in WORKLOADS:
+        if not re.search(only, name):
+            continue
+        answers: dict[Server, object] = {}
+
+        def trial(server: Server) -> list[float]:
+            wall, worst, answer = timed_beside_pings(server, name.split())
+            sample: Command = ["ZRANGE", "out", 1000, 1100, "WITHSCORES"] if name[0] == "Z" else ["SCARD", "out"]
+            answers[server] = answer, ask(server, *sample)
+            ask(server, "DEL", "out")
+            settle(server)
+            return [wall, worst]
+
+        walls, waits = medians(servers, trial)
+        results = [answers[server] for server in servers]
+        yield Row(f"bulk {name}", target, walls, results)
+        yield Row(f"stall {name}", 50, waits, results)

@@ -1,0 +1,74 @@
+"""Server CPU nanoseconds per command, with 8 connections and 64 commands in flight on each."""
+
+from __future__ import annotations
+
+import random
+import re
+from collections.abc import Callable, Iterable, Iterator
+
+from driver import Command, Row, ask, batches, cpu_seconds, drive, fill, medians
+from resp import Server, encode
+
+
+def point(servers: list[Server], size: int, only: str) -> Iterator[Row]:
+    rng, count, keys = random.Random(1), size // 4, size // 10
+    pick = rng.randrange
+    board = [(pick(10**7), f"player:{i}") for i in rng.sample(range(size), size)]
+    names, ids = [m[1:] for m in board], [(i,) for i in rng.sample(range(size * 10), size)]
+    tags: list[Command] = [["SADD", f"tag:{k}", *rng.sample(range(2000), 200)] for k in range(keys // 10)]
+    setup = fill("ZADD", "board", board) + fill("SADD", "names", names) + fill("SADD", "ids", ids)
+    setup += batches(tags)
+    for server in servers:
+        drive(server, setup)
+
+    def times(make: Callable[[], Command], n: int = count) -> Iterator[Command]:
+        return (make() for _ in range(n))
+
+    def player() -> str:
+        return f"player:{pick(size)}"
+
+    def tag() -> str:
+        return f"tag:{pick(len(tags))}"
+
+    def limiter() -> Iterator[Command]:
+        for now in range(count // 4):
+            key = f"hits:{pick(keys // 50)}"
+            yield ["ZREMRANGEBYSCORE", key, 0, now - count // 8]
+            yield ["ZADD", key, now, f"r{now}"]
+            yield ["ZCARD", key]
+            yield ["PEXPIRE", key, 600000]
+
+    # name, target, commands, and for writes the query that shows their effect
+    workloads: list[tuple[str, float, Iterable[Command], Command | None]] = [
+        ("ZADD, new members", 2.5, (["ZADD", "new", *m] for m in board), ["ZRANGE", "new", 5000, 5100]),
+        ("ZSCORE", 2, times(lambda: ["ZSCORE", "board", player()]), None),
+        ("ZREVRANK", 2, times(lambda: ["ZREVRANK", "board", player()]), None),
+        ("ZRANGE REV, page of 10", 3,
+         (["ZRANGE", "board", r, r + 9, "REV", "WITHSCORES"] for r in rng.sample(range(size), count)), None),
+        ("ZCOUNT", 3, times(lambda: ["ZCOUNT", "board", pick(10**7 // 2), 10**7 // 2 + pick(10**7)]), None),
+        ("ZINCRBY", 2.5, times(lambda: ["ZINCRBY", "board", pick(10**5), player()]), ["ZRANGE", "board", 0, 999]),
+        ("sliding-window limiter", 1.5, limiter(), ["DBSIZE"]),
+        ("SADD, new strings", 2, (["SADD", "new", *m] for m in names), ["SCARD", "new"]),
+        ("SISMEMBER, strings", 2, times(lambda: ["SISMEMBER", "names", f"player:{pick(2 * size)}"]), None),
+        ("SISMEMBER, integers", 2, times(lambda: ["SISMEMBER", "ids", pick(10 * size)]), None),
+        ("SADD, many small sets", 1.5, times(lambda: ["SADD", f"likes:{pick(keys)}", f"u{pick(50)}"]), ["DBSIZE"]),
+        ("SINTERCARD, 200 x 200 intsets", 4, times(lambda: ["SINTERCARD", 2, tag(), tag()], count // 10), None),
+        ("ZSCORE, not pipelined", 0.95, times(lambda: ["ZSCORE", "board", player()], count // 5), None),
+    ]
+    for name, target, commands, effect in workloads:
+        if not re.search(only, name):
+            continue
+        listed, single = list(commands), name.endswith("not pipelined")
+        work = [encode(command) for command in listed] if single else batches(listed)
+        answers: dict[Server, object] = {}
+
+        def trial(server: Server) -> list[float]:
+            before = cpu_seconds(server)
+            checksum = drive(server, work, 50, b"\r\n") if single else drive(server, work)
+            spent = cpu_seconds(server) - before
+            answers[server] = ask(server, *effect) if effect else checksum
+            ask(server, "DEL", "new")
+            return [spent * 1e9 / len(listed)]
+
+        (figures,) = medians(servers, trial)
+        yield Row(f"point {name}", target, figures, [answers[server] for server in servers])

@@ -1,0 +1,62 @@
+/* An Engine without sockets or threads. Its jobs make progress only when the test says so, which
+ * makes every interleaving repeatable. Commands and replies are written as in conversation.h. */
+#pragma once
+
+#include "support/notation.h"
+#include "support/test.h"
+#include "venn/commands/engine.h"
+
+typedef struct Rig Rig;
+
+/* One client of the engine. */
+typedef struct {
+    Client client;
+    Rig *rig;
+    Task *job; /* from its start to its commit, even if the client is dropped */
+    bool computed;
+    TestClient *inbox;
+} Actor;
+
+enum { RIG_ACTORS = 6, RIG_DATABASES = 3 };
+
+struct Rig {
+    Executor executor;
+    EngineSettings settings; /* Redis's default limits; the test may change them */
+    Engine engine;
+    Actor actors[RIG_ACTORS];
+    Link chores; /* tasks that are not jobs, such as freeing a value */
+    /* May be NULL. Told when the engine resumes an actor. */
+    void (*resumed)(void *context, Actor *actor);
+    void *context;
+};
+
+Rig *rig_new(size_t job_threshold);
+/* Commits the jobs that are left, and requires that no pin, claim or parked client remains. */
+void rig_free(Rig *rig);
+void rig_do_chores(Rig *rig);
+/* Runs the sweep until it finds nothing more to do. */
+void rig_sweep(Rig *rig);
+/* Every key of every database with its deadline and sorted members. The caller releases it. */
+Buffer rig_dump(Rig *rig);
+
+/* Gives a ready actor one command, and returns the state that this leaves it in. */
+ClientState actor_send(Actor *actor, const char *command);
+/* The actor's next reply, or "" if it has none. Valid until the next. */
+const char *actor_reply(Actor *actor, ElementOrder order);
+/* Sends a command that must not wait, and returns its reply. */
+const char *actor_ask(Actor *actor, const char *command);
+
+/* Does the worker's part of the actor's job, if that is not yet done. */
+void actor_compute(Actor *actor);
+/* The same, and then the commit. */
+void actor_commit(Actor *actor);
+void actor_drop(Actor *actor);
+/* Drops an actor that has no job, and makes it a new client. */
+void actor_reconnect(Actor *actor);
+
+#define expect_now(actor, command, reply) assert_string_equal(actor_ask(actor, command), reply)
+#define expect_job(actor, command) assert_int_equal(actor_send(actor, command), CLIENT_WORKING)
+#define expect_parks(actor, command) assert_int_equal(actor_send(actor, command), CLIENT_PARKED)
+#define expect_blocks(actor, command) assert_int_equal(actor_send(actor, command), CLIENT_BLOCKED)
+#define expect_state(actor, expected) assert_int_equal((actor)->client.state, expected)
+#define expect_received(actor, reply) assert_string_equal(actor_reply(actor, ORDER_AS_SENT), reply)

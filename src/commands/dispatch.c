@@ -44,10 +44,15 @@ void call_count(Call *call, uint64_t errors_before) {
 }
 
 void call_invoke(Call *call) {
-    uint64_t errors_before = call->engine->stats.error_replies;
+    EngineStats *stats = &call->engine->stats;
+    EngineStats before = *stats;
     call->command->row->handler(call);
     if (!is_waiting(call->client)) {
-        call_count(call, errors_before);
+        call_count(call, before.error_replies);
+    } else if (call->client->state == CLIENT_PARKED) {
+        /* The handler will look its keys up again. */
+        stats->hits = before.hits;
+        stats->misses = before.misses;
     }
 }
 

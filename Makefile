@@ -68,11 +68,12 @@ test-sanitize: asan-build tsan-build
 	$(FIXED_ADDRESSES) $(call CTEST,$(BUILD)/asan)
 	$(FIXED_ADDRESSES) $(call CTEST,$(BUILD)/tsan) --label-regex jobs
 
-# Redis must pass the case files and the protocol tests too, so that what they record stays true.
+# Redis must pass the case files and these tests too, so that what they record stays true.
 test-peers: test-build
 	redis=$$(tests/tools/peers.sh)/redis/bin/redis-server && \
 	$(PYTHON) tests/tools/replay.py "$$redis" tests/cases/*.cases && \
-	VENN_SERVER="$$redis" $(BUILD)/tests/server_test_protocol
+	for test in server_test_protocol $(addprefix commands_test_,blocking collections member_scans watch); \
+	do VENN_SERVER="$$redis" $(BUILD)/tests/$$test || exit; done
 	$(PYTHON) tests/peers/command_table.py $(SERVER)
 	$(DIFFERENTIAL) $(SERVER)
 	$(DIFFERENTIAL) $(SERVER) $(ALL_JOBS)

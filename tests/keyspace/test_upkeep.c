@@ -1,0 +1,185 @@
+/* The sweep and compaction, and the pins that hold them off. */
+#include "world.h"
+
+enum { KEYS = 3000 };
+
+/* Scattered over the keys, with ties. */
+static int64_t deadline_of(size_t number) {
+    return NOW + (int64_t)(number * 7919 % 1000);
+}
+
+static void put_mortals(Db *db, size_t count) {
+    for (size_t number = 0; number < count; number++) {
+        put_string(db, key_of(number), deadline_of(number));
+    }
+}
+
+/* Insists that keys go in the order of their deadlines. */
+typedef struct {
+    KeyObserver observer;
+    int64_t last;
+    size_t count;
+} Mourner;
+
+static void mourn(KeyObserver *observer, Db *db, Slice key) {
+    (void)db;
+    Mourner *mourner = (Mourner *)observer;
+    int64_t deadline = deadline_of(number_of(key));
+    assert_true(deadline >= mourner->last);
+    mourner->last = deadline;
+    mourner->count++;
+}
+
+static void sweep_takes_due_keys_in_deadline_order_and_in_short_steps(void **state) {
+    (void)state;
+    World world;
+    world_init(&world);
+    put_mortals(world.db, KEYS);
+    Mourner mourner = {.observer = {.key_changed = mourn}};
+    keyspace_observe(world.keyspace, &mourner.observer);
+    for (size_t passed = 0; passed <= 1000; passed += 250) {
+        for (bool more = true; more;) {
+            size_t before = mourner.count;
+            more = keyspace_maintain(world.keyspace, NOW + (int64_t)passed, true);
+            assert_in_range(mourner.count - before, 0, 128);
+        }
+        assert_int_equal(mourner.count, passed * KEYS / 1000);
+        assert_int_equal(world.stats->expired, mourner.count);
+        assert_int_equal(db_count(world.db), KEYS - mourner.count);
+    }
+    world_release(&world);
+}
+
+static void sweep_that_is_switched_off_reaps_nothing(void **state) {
+    (void)state;
+    World world;
+    world_init(&world);
+    put_mortals(world.db, 100);
+    assert_false(keyspace_maintain(world.keyspace, NOW + 5000, false));
+    assert_int_equal(db_count(world.db), 100);
+    world_release(&world);
+}
+
+static void busy_database_does_not_starve_the_others(void **state) {
+    (void)state;
+    World world;
+    world_init(&world);
+    put_mortals(world.db, KEYS);
+    put_mortals(world.other_db, 1);
+    for (size_t step = 0; step < DBS; step++) {
+        assert_true(keyspace_maintain(world.keyspace, NOW + 5000, true));
+    }
+    assert_int_equal(db_count(world.other_db), 0);
+    world_release(&world);
+}
+
+static void pinned_key_is_hidden_once_expired_but_never_reaped(void **state) {
+    (void)state;
+    const Pin pins[] = {{.sources = 1}, {.destinations = 1}, {.destinations = 1, .withheld = 1}};
+    World world;
+    world_init(&world);
+    for (size_t i = 0; i < COUNT_OF(pins); i++) {
+        put_string(world.db, SLICE("k"), NOW);
+        db_pin_add(world.db, SLICE("k"), pins[i]);
+        assert_null(db_find(world.db, SLICE("k"), NOW + 1));
+        assert_false(db_delete(world.db, SLICE("k"), NOW + 1));
+        assert_false(keyspace_maintain(world.keyspace, NOW + 1, true));
+        assert_non_null(db_peek(world.db, SLICE("k")));
+        db_pin_subtract(world.db, SLICE("k"), pins[i]);
+        world_settle(&world, NOW + 1, true);
+        assert_null(db_peek(world.db, SLICE("k")));
+    }
+    world_release(&world);
+}
+
+static void sweep_reaches_past_many_pinned_keys(void **state) {
+    (void)state;
+    World world;
+    world_init(&world);
+    put_mortals(world.db, KEYS);
+    for (size_t number = 0; number < KEYS; number++) {
+        bool early = deadline_of(number) < NOW + 100;
+        db_pin_add(world.db, key_of(number), early ? (Pin){.sources = 1} : (Pin){.claims = 1});
+    }
+    world_settle(&world, NOW + 5000, true);
+    for (size_t number = 0; number < KEYS; number++) {
+        assert_int_equal(db_peek(world.db, key_of(number)) != NULL,
+                         deadline_of(number) < NOW + 100);
+    }
+    world_release(&world);
+}
+
+static void pins_add_up_for_each_name_and_database(void **state) {
+    (void)state;
+    World world;
+    world_init(&world);
+    const Pin reading = {.sources = 1};
+    const Pin writing = {.destinations = 1, .withheld = 1};
+    const Pin claim = {.claims = 1};
+    const Pin steps[] = {reading, reading, writing, claim};
+    const Pin sums[] = {{2, 1, 1, 1}, {1, 1, 1, 1}, {0, 1, 1, 1}, claim, {0}};
+    for (size_t i = 0; i < COUNT_OF(steps); i++) {
+        db_pin_add(world.db, SLICE("k"), steps[i]);
+    }
+    assert_false(pin_is_held(db_pin(world.other_db, SLICE("k"))));
+    assert_false(pin_is_held(db_pin(world.db, SLICE("other"))));
+    for (size_t i = 0; i < COUNT_OF(sums); i++) {
+        Pin pin = db_pin(world.db, SLICE("k"));
+        assert_memory_equal(&pin, &sums[i], sizeof pin);
+        if (i < COUNT_OF(steps)) {
+            db_pin_subtract(world.db, SLICE("k"), steps[i]);
+        }
+    }
+    world_release(&world);
+}
+
+static void prefetch_keeps_away_from_a_withheld_value(void **state) {
+    (void)state;
+    World world;
+    world_init(&world);
+    const Slice keys[] = {SLICE("open"), SLICE("withheld")};
+    ValueLookup lookups[2];
+    put_value(world.db, keys[0], set_of(3), NO_DEADLINE);
+    put_value(world.db, keys[1], set_of(3), NO_DEADLINE);
+    db_pin_add(world.db, keys[1], (Pin){.destinations = 1, .withheld = 1});
+    db_prefetch(world.db, keys, 2, lookups);
+    assert_int_equal(lookups[0].value.type, TYPE_SET);
+    assert_int_equal(lookups[1].value.type, TYPE_NONE);
+    world_release(&world);
+}
+
+static void compaction_returns_memory_and_keeps_deadlines_working(void **state) {
+    (void)state;
+    World world;
+    world_init(&world);
+    put_mortals(world.db, KEYS);
+    size_t full = db_memory(world.db);
+    for (size_t number = 0; number < KEYS; number++) {
+        assert_true(number % 10 == 0 || db_delete(world.db, key_of(number), NOW));
+    }
+    assert_true(db_memory(world.db) > full / 2);
+    world_settle(&world, NOW, true);
+    assert_in_range(db_memory(world.db), 1, full / 4);
+
+    Mourner mourner = {.observer = {.key_changed = mourn}};
+    keyspace_observe(world.keyspace, &mourner.observer);
+    world_settle(&world, NOW + 5000, true);
+    assert_int_equal(mourner.count, KEYS / 10);
+    assert_int_equal(db_count(world.db), 0);
+    assert_in_range(db_memory(world.db), 0, 4096);
+    world_release(&world);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        balanced_test(sweep_takes_due_keys_in_deadline_order_and_in_short_steps),
+        balanced_test(sweep_that_is_switched_off_reaps_nothing),
+        balanced_test(busy_database_does_not_starve_the_others),
+        balanced_test(pinned_key_is_hidden_once_expired_but_never_reaped),
+        balanced_test(sweep_reaches_past_many_pinned_keys),
+        balanced_test(pins_add_up_for_each_name_and_database),
+        balanced_test(prefetch_keeps_away_from_a_withheld_value),
+        balanced_test(compaction_returns_memory_and_keeps_deadlines_working),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -3,12 +3,12 @@
 #include <stdlib.h>
 
 const Sample samples[SAMPLES] = {
-    {"intset", "intset", false, "", 60},
-    {"listpack", "listpack", false, "m", 60},
-    {"integer-runs", "hashtable", false, "", SAMPLE_SIZE_MAX},
-    {"hashtable", "hashtable", false, "m", SAMPLE_SIZE_MAX},
-    {"listpack", "listpack", true, "m", 60},
-    {"skiplist", "skiplist", true, "m", SAMPLE_SIZE_MAX},
+    {"intset", "intset", "", 60, false},
+    {"listpack", "listpack", "m", 60, false},
+    {"integer-runs", "hashtable", "", SAMPLE_SIZE_MAX, false},
+    {"hashtable", "hashtable", "m", SAMPLE_SIZE_MAX, false},
+    {"listpack", "listpack", "m", 60, true},
+    {"skiplist", "skiplist", "m", SAMPLE_SIZE_MAX, true},
 };
 
 static void change(TestClient *client, const Sample *sample, bool adds, const char *key, int first,

@@ -7,9 +7,9 @@
 typedef struct {
     const char *layout;   /* as Venn's DEBUG OBJECT names it */
     const char *encoding; /* as OBJECT ENCODING does */
-    bool sorted;
     const char *prefix;
     int size; /* a number of members that has this layout under the default limits */
+    bool sorted;
 } Sample;
 
 enum { SET_SAMPLES = 4, SAMPLES = 6, SAMPLE_SIZE_MAX = 1500 };

@@ -11,7 +11,8 @@ static void key_changed(KeyObserver *observer, Db *db, Slice key) {
     flag(blocking, waitlists_find(&blocking->lists, db, key));
 }
 
-static void db_replaced(KeyObserver *observer, Db *db, Db *successor) {
+static void db_replaced(KeyObserver *observer, Db *db, Db *successor, int64_t now) {
+    (void)now;
     Blocking *blocking = (Blocking *)observer;
     const Link *lists = &blocking->lists.lists;
     for (Link *link = lists->next; successor && link != lists; link = link->next) {

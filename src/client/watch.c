@@ -13,13 +13,14 @@ static void key_changed(KeyObserver *observer, Db *db, Slice key) {
     }
 }
 
-/* A key that is absent before and after has not changed. */
-static void db_replaced(KeyObserver *observer, Db *db, Db *successor) {
+/* A key that is absent before and after has not changed. One that arrives expired is reaped
+ * beforehand, where that is announced to nobody who watches it here. */
+static void db_replaced(KeyObserver *observer, Db *db, Db *successor, int64_t now) {
     const Link *lists = &((Watches *)observer)->lists.lists;
     for (Link *link = lists->next; link != lists; link = link->next) {
         const Waitlist *list = CONTAINER_OF(link, Waitlist, link);
         if (list->db == db &&
-            (db_peek(db, list->key) || (successor && db_peek(successor, list->key)))) {
+            (db_peek(db, list->key) || (successor && db_find(successor, list->key, now)))) {
             break_watches(list);
         }
     }

@@ -47,7 +47,7 @@ static void swapdb(Call *call) {
         return;
     }
     if (a != b) {
-        db_swap(a, b);
+        db_swap(a, b, call->now);
     }
     reply_ok(call->reply);
 }
@@ -67,7 +67,7 @@ static bool read_flush_mode(Call *call) {
 
 static void flushdb(Call *call) {
     if (read_flush_mode(call)) {
-        db_flush(call->db);
+        db_flush(call->db, call->now);
         reply_ok(call->reply);
     }
 }
@@ -78,7 +78,7 @@ static void flushall(Call *call) {
     }
     const Keyspace *keyspace = call->engine->keyspace;
     for (size_t i = 0; i < keyspace_db_count(keyspace); i++) {
-        db_flush(keyspace_db(keyspace, i));
+        db_flush(keyspace_db(keyspace, i), call->now);
     }
     reply_ok(call->reply);
 }

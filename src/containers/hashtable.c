@@ -11,9 +11,8 @@ size_t hashtable_capacity(const Hashtable *table) {
 }
 
 static const Bucket *home_bucket(const Hashtable *table, uint64_t hash) {
-    uint64_t position = hash * table->salt;
-    const Segment *segment = &table->directory[directory_index(table, position)];
-    return &segment->buckets[segment_home(segment, position)];
+    const Segment *segment = &table->directory[directory_index(table, hash)];
+    return &segment->buckets[segment_home(segment, hash)];
 }
 
 void hashtable_prefetch_bucket(const Hashtable *table, uint64_t hash) {
@@ -28,9 +27,8 @@ Handle hashtable_prefetch_record(const Hashtable *table, const Arena *arena, uin
     if (!table->directory) {
         return NO_HANDLE;
     }
-    uint64_t position = hash * table->salt;
-    const Segment *segment = &table->directory[directory_index(table, position)];
-    size_t at = segment_home(segment, position);
+    const Segment *segment = &table->directory[directory_index(table, hash)];
+    size_t at = segment_home(segment, hash);
     const Bucket *bucket = &segment->buckets[at];
     unsigned slots = bucket_match(bucket, tag_of(hash));
     if (!slots && (bucket->passer_marks & passer_mark_of(hash))) {
@@ -50,9 +48,8 @@ Handle hashtable_find(const Hashtable *table, const Arena *arena, Slice key, uin
     if (!table->directory) {
         return NO_HANDLE;
     }
-    uint64_t position = hash * table->salt;
-    const Segment *segment = &table->directory[directory_index(table, position)];
-    size_t at = segment_home(segment, position);
+    const Segment *segment = &table->directory[directory_index(table, hash)];
+    size_t at = segment_home(segment, hash);
     /* After enough churn every bucket of a small segment may have been passed. */
     for (size_t left = segment->bucket_count; left > 0; left--) {
         const Bucket *bucket = &segment->buckets[at];
@@ -123,12 +120,11 @@ void hashtable_insert(Hashtable *table, const Arena *arena, Handle handle, uint6
     if (!table->directory) {
         hashtable_reserve(table, 1);
     }
-    uint64_t position = hash * table->salt;
     Segment *segment;
-    while (segment_is_full(segment = segment_at(table, position))) {
+    while (segment_is_full(segment = segment_at(table, hash))) {
         segment_grow(table, arena, segment);
     }
-    size_t at = segment_home(segment, position);
+    size_t at = segment_home(segment, hash);
     unsigned free_slots;
     for (; !(free_slots = bucket_match(&segment->buckets[at], 0));
          at = segment_after(segment, at)) {
@@ -156,9 +152,8 @@ static Place locate(const Segment *segment, size_t home, Handle handle, uint64_t
 }
 
 void hashtable_remove(Hashtable *table, const Arena *arena, Handle handle, uint64_t hash) {
-    uint64_t position = hash * table->salt;
-    Segment *segment = segment_at(table, position);
-    size_t home = segment_home(segment, position);
+    Segment *segment = segment_at(table, hash);
+    size_t home = segment_home(segment, hash);
     Place place = locate(segment, home, handle, hash);
     for (size_t at = home; at != place.bucket; at = segment_after(segment, at)) {
         if (--segment->buckets[at].passers == 0) {
@@ -174,9 +169,8 @@ void hashtable_remove(Hashtable *table, const Arena *arena, Handle handle, uint6
 }
 
 void hashtable_rehandle(Hashtable *table, Handle handle, Handle replacement, uint64_t hash) {
-    uint64_t position = hash * table->salt;
-    Segment *segment = segment_at(table, position);
-    Place place = locate(segment, segment_home(segment, position), handle, hash);
+    Segment *segment = segment_at(table, hash);
+    Place place = locate(segment, segment_home(segment, hash), handle, hash);
     segment->buckets[place.bucket].handles[place.slot] = replacement;
 }
 
@@ -210,7 +204,7 @@ static bool segment_is_sound(const Hashtable *table, const Arena *arena, const S
             if (hashtable_find(table, arena, key, hash) != handles[i]) {
                 return false;
             }
-            size_t home = segment_home(segment, hash * table->salt);
+            size_t home = segment_home(segment, hash);
             steps += at >= home ? at - home : at + segment->bucket_count - home;
         }
         count += found;

@@ -4,8 +4,6 @@
 #include "segment.h"
 #include "venn/base/mem.h"
 
-#include <stdatomic.h>
-
 /* Each is one of the allocator's size classes. */
 static const uint16_t bucket_counts[] = {1, 2, 4, 8, 16, 24, 32, 48, 64, 96, 160, 192, 224};
 
@@ -43,16 +41,8 @@ static void install(Hashtable *table, size_t index, Segment segment) {
     }
 }
 
-static uint64_t next_salt(void) {
-    static atomic_uint_fast64_t tables_made;
-    Random random = {atomic_fetch_add_explicit(&tables_made, 1, memory_order_relaxed)};
-    return random_next(&random) | 1;
-}
-
 void hashtable_reserve(Hashtable *table, size_t count) {
-    uint64_t salt = table->salt ? table->salt : next_salt(); /* scan cursors depend on it */
     hashtable_release(table);
-    table->salt = salt;
     while (count >> table->depth > SEGMENT_FILL_MAX) {
         table->depth++;
     }
@@ -118,9 +108,9 @@ static void resettle(Hashtable *table, size_t index, const Evacuees *evacuees) {
     const Hashtable layout = *table; /* in registers, whatever the tags might alias */
     for (size_t i = 0; i < evacuees->count; i++) {
         uint64_t hash = evacuees->hashes[i];
-        size_t upper = directory_index(&layout, hash * layout.salt) >= index + span;
+        size_t upper = directory_index(&layout, hash) >= index + span;
         Segment segment = first[upper * span];
-        size_t at = segment_home(&segment, hash * layout.salt);
+        size_t at = segment_home(&segment, hash);
         for (; taken[upper][at] == BUCKET_SLOTS; at = segment_after(&segment, at)) {
             bucket_pass(&segment.buckets[at], hash);
         }
@@ -168,7 +158,7 @@ static void split(Hashtable *table, const Arena *arena, size_t index) {
     evacuate(table, arena, segment, &evacuees);
     size_t upper = 0;
     for (size_t i = 0; i < evacuees.count; i++) {
-        upper += directory_index(table, evacuees.hashes[i] * table->salt) >= index + half;
+        upper += directory_index(table, evacuees.hashes[i]) >= index + half;
     }
     install(table, index, segment_make(table, depth, evacuees.count - upper));
     install(table, index + half, segment_make(table, depth, upper));

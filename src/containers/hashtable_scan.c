@@ -1,58 +1,75 @@
-/* A cursor is the top 52 bits of a position, so it means the same however the table has grown or
- * shrunk between calls. */
+/* A scan goes through hash space, so its cursor means the same however the table has changed, and
+ * even in another table that has replaced it.
+ *
+ * It does not go from one end to the other. A client that copied the keys in that order would
+ * send them all to the same few buckets of the new table, and one that deleted them would leave
+ * the rest crowded together. Instead the space is cut into 2^order cells of some dozens of keys,
+ * which are taken in bit-reversed order: at any moment, the keys seen are spread evenly.
+ *
+ * From its high bits down, a cursor is the number of cells done, the offset within the next one,
+ * and the order, which the first call chooses. */
 #include "segment.h"
 
 #include <stdlib.h>
 
-enum { CURSOR_SHIFT = 64 - 52 };
-#define CURSOR_END (UINT64_C(1) << 52)
+enum {
+    ORDER_BITS = 5,
+    POINT_BITS = 52 - ORDER_BITS, /* a point is this many of a hash's top bits */
+    CELL_KEYS_MIN = 32,
+    /* A scan whose table has shrunk by 2^this starts again, instead of crossing empty cells. */
+    ORDER_EXCESS_MAX = 6,
+};
 
-/* Keys that lie between two cursors. */
+#define POINTS (UINT64_C(1) << POINT_BITS)
+
+/* The keys from one point up to `end`. */
 typedef struct {
     uint64_t end;
     size_t count;
     Handle handles[SEGMENT_SLOTS_MAX];
-    uint64_t cursors[SEGMENT_SLOTS_MAX];
+    uint64_t points[SEGMENT_SLOTS_MAX];
 } Stretch;
 
-/* A cursor such that every lower one of the segment has its home below `bucket`, and that is as
- * high as can be. */
-static uint64_t cursor_of_bucket(const Segment *segment, uint64_t inside, size_t bucket) {
-    unsigned bits = 52U - segment->depth;
+/* The highest point such that every lower one of the segment has its home below `bucket`. */
+static uint64_t point_of_bucket(const Segment *segment, uint64_t inside, size_t bucket) {
+    unsigned bits = (unsigned)POINT_BITS - segment->depth;
     uint64_t start = inside >> bits << bits;
     uint64_t fraction = (((uint64_t)bucket << 32) + segment->bucket_count - 1) /
                         segment->bucket_count; /* of 2^32, rounded up */
     return start + (bits >= 32 ? fraction << (bits - 32) : fraction >> (32 - bits));
 }
 
-/* Reads buckets from the cursor's on until they hold `wanted` keys or the segment ends, and then
- * the buckets that their keys have overflowed into. */
-static void read_stretch(const Hashtable *table, const Arena *arena, uint64_t cursor, size_t wanted,
-                         Stretch *stretch) {
-    const Segment *segment = segment_at(table, cursor << CURSOR_SHIFT);
-    size_t first = segment_home(segment, cursor << CURSOR_SHIFT);
+/* Reads buckets from the one of `start` on, until they hold `wanted` keys or reach `limit` or the
+ * segment's end, and then the buckets that their keys have overflowed into. */
+static void read_stretch(const Hashtable *table, const Arena *arena, uint64_t start, uint64_t limit,
+                         size_t wanted, Stretch *stretch) {
+    uint64_t hash = start << (64 - POINT_BITS);
+    const Segment *segment = segment_at(table, hash);
+    size_t first = segment_home(segment, hash);
     size_t at = first;
     size_t read = 0;
+    uint64_t end;
     do {
         read += bucket_read(&segment->buckets[at++], stretch->handles + read);
-        stretch->end = cursor_of_bucket(segment, cursor, at);
-    } while (at < segment->bucket_count && (read <= wanted || stretch->end <= cursor));
+        end = point_of_bucket(segment, start, at);
+    } while (at < segment->bucket_count && end < limit && (read <= wanted || end <= start));
     for (at--; segment->buckets[at].passers > 0 && segment_after(segment, at) != first;) {
         at = segment_after(segment, at);
         read += bucket_read(&segment->buckets[at], stretch->handles + read);
     }
 
-    hash_records(arena, stretch->handles, read, stretch->cursors);
+    hash_records(arena, stretch->handles, read, stretch->points);
+    stretch->end = end < limit ? end : limit;
     stretch->count = 0;
     for (size_t i = 0; i < read; i++) {
-        uint64_t own = (stretch->cursors[i] * table->salt) >> CURSOR_SHIFT;
+        uint64_t point = stretch->points[i] >> (64 - POINT_BITS);
         stretch->handles[stretch->count] = stretch->handles[i];
-        stretch->cursors[stretch->count] = own;
-        stretch->count += own >= cursor && own < stretch->end;
+        stretch->points[stretch->count] = point;
+        stretch->count += point >= start && point < stretch->end;
     }
 }
 
-static int compare_cursors(const void *a, const void *b) {
+static int compare_points(const void *a, const void *b) {
     return (*(const uint64_t *)a > *(const uint64_t *)b) -
            (*(const uint64_t *)a < *(const uint64_t *)b);
 }
@@ -63,29 +80,50 @@ static uint64_t end_of_first(const Stretch *stretch, size_t wanted) {
         return stretch->end;
     }
     uint64_t sorted[SEGMENT_SLOTS_MAX];
-    memcpy(sorted, stretch->cursors, stretch->count * sizeof sorted[0]);
-    qsort(sorted, stretch->count, sizeof sorted[0], compare_cursors);
+    memcpy(sorted, stretch->points, stretch->count * sizeof sorted[0]);
+    qsort(sorted, stretch->count, sizeof sorted[0], compare_points);
     return sorted[wanted - 1] + 1;
+}
+
+static unsigned order_for(size_t count) {
+    return count < 2 * CELL_KEYS_MIN ? 0 : 63U - (unsigned)__builtin_clzll(count / CELL_KEYS_MIN);
+}
+
+static uint64_t reverse_bits(uint64_t value, unsigned bits) {
+    uint64_t reversed = 0;
+    for (unsigned i = 0; i < bits; i++) {
+        reversed = reversed << 1 | (value >> i & 1);
+    }
+    return reversed;
 }
 
 uint64_t hashtable_scan(const Hashtable *table, const Arena *arena, uint64_t cursor, size_t count,
                         HandleVisitor *visit, void *context) {
-    if (table->count == 0) {
+    uint64_t progress = cursor >> ORDER_BITS;
+    unsigned order = cursor & ((1U << ORDER_BITS) - 1);
+    if (table->count == 0 || progress >= POINTS) {
         return 0;
     }
+    if (progress == 0 || order > order_for(table->count) + ORDER_EXCESS_MAX) {
+        progress = 0;
+        order = order_for(table->count);
+    }
     /* A table that fits one call is finished in one, with no empty call to follow. */
-    size_t wanted = cursor == 0 && count >= table->count ? SIZE_MAX : count;
-    size_t visited = 0;
-    while (cursor < CURSOR_END && visited < wanted) {
+    size_t wanted = progress == 0 && count >= table->count ? SIZE_MAX : count;
+    uint64_t cell_size = POINTS >> order;
+    for (size_t visited = 0; progress < POINTS && visited < wanted;) {
+        uint64_t cell = reverse_bits(progress >> (POINT_BITS - order), order) * cell_size;
+        uint64_t start = cell + (progress & (cell_size - 1));
         Stretch stretch;
-        read_stretch(table, arena, cursor, wanted - visited, &stretch);
-        cursor = end_of_first(&stretch, wanted - visited);
+        read_stretch(table, arena, start, cell + cell_size, wanted - visited, &stretch);
+        uint64_t end = end_of_first(&stretch, wanted - visited);
         for (size_t i = 0; i < stretch.count; i++) {
-            if (stretch.cursors[i] < cursor) {
+            if (stretch.points[i] < end) {
                 visit(context, stretch.handles[i]);
                 visited++;
             }
         }
+        progress += end - start;
     }
-    return cursor < CURSOR_END ? cursor : 0;
+    return progress < POINTS ? progress << ORDER_BITS | order : 0;
 }

@@ -1,10 +1,8 @@
 /* One bounded piece of a hash table: an array of buckets, each a cache line of twelve slots. A
  * key that finds its bucket full goes to the next, and leaves a trace in each that it passes.
  *
- * A key's *position* is its hash times the table's salt. The top bits pick the segment and the
- * next ones the bucket, so a table is in order of position, which is what a scan cursor needs.
- * The salt differs from table to table. Otherwise keys that are copied in one table's order would
- * all want the same few buckets of the other. */
+ * The top bits of a hash pick the segment and the next ones the bucket, so a table is in order of
+ * hash, which is what a scan cursor needs. The lowest bits give the tag. */
 #pragma once
 
 #include "venn/containers/hashtable.h"
@@ -70,16 +68,16 @@ static inline size_t bucket_read(const Bucket *bucket, Handle *out) {
     return count;
 }
 
-static inline size_t segment_home(const Segment *segment, uint64_t position) {
-    return (size_t)((((position << segment->depth) >> 32) * segment->bucket_count) >> 32);
+static inline size_t segment_home(const Segment *segment, uint64_t hash) {
+    return (size_t)((((hash << segment->depth) >> 32) * segment->bucket_count) >> 32);
 }
 
 static inline size_t segment_after(const Segment *segment, size_t bucket) {
     return bucket + 1 == segment->bucket_count ? 0 : bucket + 1;
 }
 
-static inline size_t directory_index(const Hashtable *table, uint64_t position) {
-    return (size_t)((position >> 1) >> (63 - table->depth)); /* two shifts, for a depth of 0 */
+static inline size_t directory_index(const Hashtable *table, uint64_t hash) {
+    return (size_t)((hash >> 1) >> (63 - table->depth)); /* two shifts, for a depth of 0 */
 }
 
 static inline size_t directory_size(const Hashtable *table) {
@@ -91,9 +89,9 @@ static inline size_t segment_span(const Hashtable *table, const Segment *segment
     return (size_t)1 << (table->depth - segment->depth);
 }
 
-/* The first entry of the segment that holds the position. */
-static inline Segment *segment_at(const Hashtable *table, uint64_t position) {
-    size_t index = directory_index(table, position);
+/* The first entry of the segment that holds the hash. */
+static inline Segment *segment_at(const Hashtable *table, uint64_t hash) {
+    size_t index = directory_index(table, hash);
     return &table->directory[index & ~(segment_span(table, &table->directory[index]) - 1)];
 }
 

@@ -30,10 +30,6 @@ static inline Entry *entry_at(const Db *db, Handle handle) {
     return dict_payload(&db->contents.keys, handle);
 }
 
-static inline bool entry_is_expired(const Entry *entry, int64_t now) {
-    return entry->deadline != NO_DEADLINE && entry->deadline < now;
-}
-
 /* Deletes an expired key unless it is pinned, and returns whether it did. */
 bool db_reap(Db *db, Handle handle);
 

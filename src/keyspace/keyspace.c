@@ -58,27 +58,27 @@ bool db_has_room(const Db *db, size_t count) {
     return arena_has_room(&db->contents.keys.arena, count);
 }
 
-static void announce_replacement(Db *db, Db *successor) {
+static void announce_replacement(Db *db, Db *successor, int64_t now) {
     Link *observers = &db->keyspace->observers;
     for (Link *link = observers->next; link != observers; link = link->next) {
         KeyObserver *observer = CONTAINER_OF(link, KeyObserver, link);
-        observer->db_replaced(observer, db, successor);
+        observer->db_replaced(observer, db, successor, now);
     }
 }
 
-void db_flush(Db *db) {
-    announce_replacement(db, NULL);
+void db_flush(Db *db, int64_t now) {
+    announce_replacement(db, NULL, now);
     db->keyspace->stats.changes += db_count(db);
     contents_dispose(db->keyspace, &db->contents);
     db->contents = contents_make();
 }
 
-void db_swap(Db *a, Db *b) {
+void db_swap(Db *a, Db *b, int64_t now) {
     if (a == b) {
         return;
     }
-    announce_replacement(a, b);
-    announce_replacement(b, a);
+    announce_replacement(a, b, now);
+    announce_replacement(b, a, now);
     a->keyspace->stats.changes++;
     Contents contents = a->contents;
     a->contents = b->contents;

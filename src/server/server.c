@@ -4,7 +4,7 @@
 #include "admission.h"
 #include "allocator.h"
 #include "connection.h"
-#include "venn/containers/hashtable.h"
+#include "venn/containers/dict.h"
 
 #include <errno.h>
 #include <limits.h>

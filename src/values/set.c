@@ -246,15 +246,6 @@ static void pop_drawn(MemberSink *sink, const MemberBatch *batch) {
     set_remove(popper->set, batch->members, 1);
 }
 
-/* A cursor is a place in one table's order, so a table that replaces it needs the same order. */
-static void keep_scan_order(Set *successor, const Set *set) {
-    if (successor->layout == LAYOUT_DICT && set->layout == LAYOUT_DICT) {
-        Dict *dict = successor->pointer;
-        dict->table.salt = ((const Dict *)set->pointer)->table.salt;
-        dict_reindex(dict, dict_count(dict));
-    }
-}
-
 void set_pop(Set *set, size_t count, Random *random, const ValueLimits *limits, MemberSink *sink) {
     /* Where few stay, they make a new set. The ratio is Redis's, as it shows in the encoding. */
     enum { POPPED_PER_KEPT = 5 };
@@ -268,8 +259,6 @@ void set_pop(Set *set, size_t count, Random *random, const ValueLimits *limits, 
     LayoutId first = set->layout == LAYOUT_INTSET ? LAYOUT_INTSET : LAYOUT_LISTPACK;
     SetBuilder kept = set_builder_make(first, true, limits);
     members_partition(set, count, random, sink, &kept.sink);
-    Set rest = set_builder_finish(&kept);
-    keep_scan_order(&rest, set);
     value_free(set);
-    *set = rest;
+    *set = set_builder_finish(&kept);
 }

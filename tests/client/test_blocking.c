@@ -97,7 +97,7 @@ static void key_that_expires_or_is_flushed_before_its_turn_serves_nobody(void **
     put_zset(crowd.world.db, "a", NOW);
     assert_served(&crowd, NOW + 1, "");
     put_zset(crowd.world.db, "a", NO_DEADLINE);
-    db_flush(crowd.world.db);
+    db_flush(crowd.world.db, NOW);
     assert_served(&crowd, NOW, "");
     put_zset(crowd.world.db, "a", NOW);
     assert_served(&crowd, NOW, "0");
@@ -125,7 +125,7 @@ static void key_in_another_database_serves_once_it_is_swapped_in(void **state) {
     block(&crowd, 1, "b", TYPE_ZSET);
     put_zset(crowd.world.other_db, "a", NO_DEADLINE);
     assert_served(&crowd, NOW, "");
-    db_swap(crowd.world.other_db, crowd.world.db);
+    db_swap(crowd.world.other_db, crowd.world.db, NOW);
     assert_served(&crowd, NOW, "0");
     crowd_release(&crowd);
 }

@@ -78,9 +78,9 @@ static void flush_breaks_watches_on_keys_that_existed(void **state) {
     put_string(crowd.world.db, SLICE("k"), NO_DEADLINE);
     watch(&crowd, 0, "k", NOW);
     watch(&crowd, 1, "absent", NOW);
-    db_flush(crowd.world.other_db);
+    db_flush(crowd.world.other_db, NOW);
     assert_broken(&crowd, NOW, "..");
-    db_flush(crowd.world.db);
+    db_flush(crowd.world.db, NOW);
     assert_broken(&crowd, NOW, "x.");
     crowd_release(&crowd);
 }
@@ -98,7 +98,7 @@ static void swap_breaks_watches_on_keys_that_either_database_has(void **state) {
     watch(&crowd, 2, "absent", NOW);
     watch(&crowd, 3, "leaving", NOW);
     watch(&crowd, 4, "leaving", NOW);
-    db_swap(crowd.world.db, crowd.world.other_db);
+    db_swap(crowd.world.db, crowd.world.other_db, NOW);
     assert_broken(&crowd, NOW, "xx.x.");
     crowd_release(&crowd);
 }

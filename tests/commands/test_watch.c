@@ -108,6 +108,17 @@ static void key_that_a_swap_brings_in_aborts(void **state) {
     assert_false(exec_runs(client));
 }
 
+static void expired_key_that_a_swap_brings_in_does_not_abort(void **state) {
+    TestClient *client = test_connect(*state);
+    expect(client, "DEBUG SET-ACTIVE-EXPIRE 0", "+OK");
+    expect(client, "SET k v PX 1", "+OK");
+    expect(client, "DEBUG SLEEP 0.005", "+OK");
+    expect(client, "SELECT 1", "+OK");
+    expect(client, "WATCH k", "+OK");
+    expect(client, "SWAPDB 0 1", "+OK");
+    assert_true(exec_runs(client));
+}
+
 static void key_that_comes_and_goes_aborts(void **state) {
     TestClient *client = test_connect(*state);
     expect(client, "WATCH k", "+OK");
@@ -177,6 +188,8 @@ int main(void) {
         SERVER_TEST(changes_abort_the_transaction),
         SERVER_TEST(writes_that_change_nothing_do_not),
         SERVER_TEST(key_that_a_swap_brings_in_aborts),
+        SERVER_TEST_WITH(expired_key_that_a_swap_brings_in_does_not_abort,
+                         "--enable-debug-command yes"),
         SERVER_TEST(key_that_comes_and_goes_aborts),
         SERVER_TEST(watch_stays_with_its_database),
         SERVER_TEST(unwatch_discard_reset_and_exec_each_end_the_watch),

@@ -67,7 +67,7 @@ static void table_that_fits_one_call_ends_in_that_call(void **state) {
 
 static void cursor_past_the_end_ends_the_scan(void **state) {
     (void)state;
-    static const uint64_t cursors[] = {CURSOR_LIMIT - 1, CURSOR_LIMIT, UINT64_MAX};
+    static const uint64_t cursors[] = {CURSOR_LIMIT, UINT64_MAX};
     Modelled both = modelled_make(5000);
     Page page;
     for (size_t i = 0; i < COUNT_OF(cursors); i++) {
@@ -103,6 +103,50 @@ static void scan_sees_stable_keys_once_while_the_table_grows_and_shrinks(void **
     }
 }
 
+static void scan_goes_on_in_a_table_that_replaces_its_own(void **state) {
+    (void)state;
+    enum { STABLE = 3000 };
+    uint8_t visits[KEYS] = {0};
+    uint64_t cursor = 0;
+    size_t calls = 0;
+    do {
+        Modelled both = modelled_make(STABLE + calls++ % 3 * 2000);
+        cursor = scan_and_tally(&both, cursor, 400, visits);
+        dict_release(&both.dict);
+    } while (cursor != 0);
+    for (size_t number = 0; number < STABLE; number++) {
+        assert_int_equal(visits[number], 1);
+    }
+}
+
+static void scan_starts_again_in_a_table_that_has_all_but_emptied(void **state) {
+    (void)state;
+    enum { LEFT = 20 };
+    Modelled both = modelled_make(KEYS);
+    Page page;
+    uint64_t cursor = scan_page(&both, 0, KEYS / 2, &page);
+    resize_to(&both, LEFT);
+    assert_int_equal(scan_page(&both, cursor, LEFT, &page), 0);
+    assert_int_equal(page.count, LEFT);
+    dict_release(&both.dict);
+}
+
+/* Otherwise a client that copies the keys would crowd them into a few buckets of the new table. */
+static void first_part_of_a_scan_is_spread_over_hash_space(void **state) {
+    (void)state;
+    Modelled both = modelled_make(KEYS);
+    Page page;
+    scan_page(&both, 0, KEYS / 8, &page);
+    size_t in_eighth[8] = {0};
+    for (size_t i = 0; i < page.count; i++) {
+        in_eighth[hash_of(key_of(page.numbers[i])) >> 61]++;
+    }
+    for (size_t i = 0; i < COUNT_OF(in_eighth); i++) {
+        assert_in_range(in_eighth[i], page.count / 16, page.count / 4);
+    }
+    dict_release(&both.dict);
+}
+
 static void assert_draws_are_uniform(const Modelled *both, Random *random) {
     static size_t tallies[KEYS];
     memset(tallies, 0, sizeof tallies);
@@ -134,11 +178,9 @@ static void draws_are_uniform(void **state) {
 static void draws_and_scans_stay_right_after_skewed_deletion(void **state) {
     (void)state;
     Modelled both = modelled_make(KEYS);
-    Page page;
-    scan_page(&both, 0, KEYS * 7 / 8, &page);
-    for (size_t i = 0; i < page.count; i++) {
-        if (i % 100 != 0) {
-            drop(&both, page.numbers[i]);
+    for (size_t number = 0; number < KEYS; number++) {
+        if (number % 100 != 0 && hash_of(key_of(number)) >> 61 != 7) {
+            drop(&both, number);
         }
     }
     Random random = {4};
@@ -155,6 +197,9 @@ int main(void) {
         balanced_test(table_that_fits_one_call_ends_in_that_call),
         balanced_test(cursor_past_the_end_ends_the_scan),
         balanced_test(scan_sees_stable_keys_once_while_the_table_grows_and_shrinks),
+        balanced_test(scan_goes_on_in_a_table_that_replaces_its_own),
+        balanced_test(scan_starts_again_in_a_table_that_has_all_but_emptied),
+        balanced_test(first_part_of_a_scan_is_spread_over_hash_space),
         balanced_test(draws_are_uniform),
         balanced_test(draws_and_scans_stay_right_after_skewed_deletion),
     };

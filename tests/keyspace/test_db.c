@@ -151,10 +151,10 @@ static void swap_takes_deadlines_along_and_flush_empties_one_database(void **sta
     world_init(&world);
     put_string(world.db, SLICE("mortal"), NOW + 5);
     put_string(world.other_db, SLICE("lasting"), NO_DEADLINE);
-    db_swap(world.db, world.other_db);
+    db_swap(world.db, world.other_db, NOW);
     assert_int_equal(db_index(world.other_db), 1);
     assert_non_null(db_peek(world.db, SLICE("lasting")));
-    db_flush(world.db);
+    db_flush(world.db, NOW);
     assert_int_equal(db_count(world.db), 0);
     assert_int_equal(db_deadline_count(world.other_db), 1);
     world_settle(&world, NOW + 6, true);

@@ -27,7 +27,7 @@ static void by_sweep(World *world, Slice key) {
 
 static void by_flush(World *world, Slice key) {
     (void)key;
-    db_flush(world->db);
+    db_flush(world->db, NOW);
 }
 
 static Removal *const removals[] = {by_delete, by_put, by_replace, by_lookup, by_sweep, by_flush};
@@ -70,7 +70,7 @@ static void flush_of_many_keys_is_one_task_and_leaves_a_usable_database(void **s
     for (size_t number = 0; number < 1000; number++) {
         put_value(world.db, key_of(number), set_of(number == 0 ? BIG : 1), NOW);
     }
-    db_flush(world.db);
+    db_flush(world.db, NOW);
     assert_int_equal(db_count(world.db), 0);
     assert_int_equal(db_deadline_count(world.db), 0);
     assert_int_equal(world.stats->freeing, 1000);

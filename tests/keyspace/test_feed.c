@@ -17,7 +17,8 @@ static void key_changed(KeyObserver *observer, Db *db, Slice key) {
                                          db_index(db), (int)key.length, key.data);
 }
 
-static void db_replaced(KeyObserver *observer, Db *db, Db *successor) {
+static void db_replaced(KeyObserver *observer, Db *db, Db *successor, int64_t now) {
+    (void)now;
     static const char *const names[DBS] = {"0", "1", "2"};
     Listener *listener = (Listener *)observer;
     listener->keys_when_replaced = db_count(db);
@@ -88,7 +89,7 @@ static void what_changes_nothing_is_not_announced(void **state) {
     listen_to(&world, &listener);
     db_find(world.db, SLICE("k"), NOW);
     db_delete(world.db, SLICE("absent"), NOW);
-    db_swap(world.db, world.db);
+    db_swap(world.db, world.db, NOW);
     db_pin_add(world.db, SLICE("k"), (Pin){.sources = 1});
     db_find(world.db, SLICE("k"), NOW + 1);
     world_settle(&world, NOW + 1, true);
@@ -103,10 +104,10 @@ static void flush_and_swap_are_announced_while_the_old_keys_are_there(void **sta
     world_init(&world);
     put_string(world.other_db, SLICE("k"), NO_DEADLINE);
     listen_to(&world, &listener);
-    db_swap(world.db, world.other_db);
+    db_swap(world.db, world.other_db, NOW);
     assert_heard(&listener, "0<1 1<0 ");
     assert_int_equal(listener.keys_when_replaced, 1);
-    db_flush(world.db);
+    db_flush(world.db, NOW);
     assert_heard(&listener, "0<none ");
     assert_int_equal(listener.keys_when_replaced, 1);
     world_release(&world);

@@ -23,7 +23,8 @@ typedef struct {
     uint16_t payload_size;
 } Arena;
 
-/* A payload is at most 64 bytes. One above 8 bytes is aligned to 8, any other to 4. */
+/* A payload is at most 64 bytes. Its size is a multiple of its alignment: 8 above 8 bytes, else 4.
+ */
 Arena arena_make(size_t payload_size);
 /* Handles mean the same in the copy. */
 Arena arena_copy(const Arena *arena);

@@ -10,7 +10,6 @@ typedef struct Segment Segment;
 /* All zeros is an empty table. */
 typedef struct {
     Segment *directory;
-    uint64_t salt;
     size_t count;
     size_t bucket_count;
     uint32_t deepest; /* segments that are as deep as the directory */
@@ -52,9 +51,10 @@ Handle hashtable_random(const Hashtable *table, Random *random);
 
 typedef void HandleVisitor(void *context, Handle handle);
 
-/* Visits the next `count` keys in hash order, and returns the cursor to go on from: below 2^52,
- * and 0 at the end. A key that is present from cursor 0 to the end is visited exactly once. The
- * visitor leaves the table as it is. */
+/* Visits the next `count` keys, and returns the cursor to go on from: below 2^52, and 0 at the
+ * end. A key that is present from cursor 0 to the end is visited, even if another table has taken
+ * this one's place, and only once unless the table shrinks more than 64-fold. The visitor leaves
+ * the table as it is. */
 uint64_t hashtable_scan(const Hashtable *table, const Arena *arena, uint64_t cursor, size_t count,
                         HandleVisitor *visit, void *context);
 

@@ -18,6 +18,10 @@ typedef struct {
     int64_t deadline; /* the last millisecond of its life; set by db_set_deadline only */
 } Entry;
 
+static inline bool entry_is_expired(const Entry *entry, int64_t now) {
+    return entry->deadline != NO_DEADLINE && entry->deadline < now;
+}
+
 typedef struct KeyObserver KeyObserver;
 
 /* An observer only takes note: it is called in the middle of a change. */
@@ -25,7 +29,7 @@ struct KeyObserver {
     Link link; /* the keyspace's */
     void (*key_changed)(KeyObserver *observer, Db *db, Slice key);
     /* All of `db` is about to give way to the keys of `successor`, or to none if that is NULL. */
-    void (*db_replaced)(KeyObserver *observer, Db *db, Db *successor);
+    void (*db_replaced)(KeyObserver *observer, Db *db, Db *successor, int64_t now);
 };
 
 typedef struct {
@@ -82,8 +86,8 @@ bool db_delete(Db *db, Slice key, int64_t now);
 /* Deletes a key that exists, and hands its value to the caller. */
 Value db_take(Db *db, Slice key);
 /* For these two, nothing is pinned. */
-void db_flush(Db *db);
-void db_swap(Db *a, Db *b);
+void db_flush(Db *db, int64_t now);
+void db_swap(Db *a, Db *b, int64_t now);
 
 /* The key's bytes are valid as long as the entry is. A visitor changes no key. */
 typedef void KeyVisitor(void *context, Slice key, const Entry *entry);

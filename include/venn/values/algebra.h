@@ -29,7 +29,7 @@ size_t algebra_cost(const Algebra *algebra);
 size_t algebra_count(Algebra *algebra, size_t limit);
 
 /* These four fail, with TYPE_NONE or false, only if the result passes the size limit of one value.
- * The set forms take no sorted set as a source. */
+ * The set forms take no sorted set as a source, and give no scores that mean anything. */
 Set algebra_to_set(Algebra *algebra, const ValueLimits *limits);
 bool algebra_emit_set(Algebra *algebra, const ValueLimits *limits, MemberSink *sink);
 Zset algebra_to_zset(Algebra *algebra, const ValueLimits *limits);

@@ -55,10 +55,9 @@ bool value_has_room(const Value *value, size_t members);
 /* One member that a command is about to look up. */
 typedef struct {
     Value value;
-    Slice member; /* `data` is NULL if there is none */
-    /* Scratch. */
-    uint64_t hash;
-    uint32_t record;
+    uint32_t record; /* scratch */
+    Slice member;    /* `data` is NULL if there is none */
+    uint64_t hash;   /* scratch */
 } ValueLookup;
 
 /* Starts loading what the lookups will touch. */

@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 /* More threads than cores on a small machine, so that a short job need not queue behind a few
- * long ones. */
-enum { WORKERS_MIN = 4, WORKER_NICENESS = 19, WORKER_STACK_SIZE = 8 << 20 };
+ * long ones. At this niceness the loop goes first, and a job still gets a tenth of a busy core. */
+enum { WORKERS_MIN = 4, WORKER_NICENESS = 10, WORKER_STACK_SIZE = 8 << 20 };
 
 static Task *take_first(Link *tasks) {
     Task *task = CONTAINER_OF(tasks->next, Task, link);

@@ -1,0 +1,78 @@
+/* The append-only log in Redis 7's layout: a folder with a manifest, a base and increments. These
+ * calls do the file work and start no thread or process. One that returns int gives 0 or an errno
+ * value. At every moment, the files on disk load as some prefix of what was appended. */
+#pragma once
+
+#include "venn/persistence/load.h"
+#include "venn/resp/reply.h"
+#include "venn/resp/request.h"
+
+/* Relative to the working directory. */
+typedef struct {
+    const char *folder; /* appenddirname */
+    const char *name;   /* appendfilename */
+} AofNames;
+
+/* Whether there is a manifest, a single file from before Redis 7, or log files that have lost
+ * their manifest, which aof_load then reports. */
+bool aof_exists(AofNames names);
+
+typedef struct Replay Replay;
+
+struct Replay {
+    /* Runs commands in order, and returns how many succeeded. If that is fewer than all, it has
+     * appended the reason to `why`. It is given only whole transactions' commands, never MULTI or
+     * EXEC themselves, and a SELECT 0 at the start of each file. */
+    size_t (*run)(Replay *replay, const Request *requests, size_t count, Buffer *why);
+    bool may_cut_tail; /* aof-load-truncated */
+};
+
+/* Loads the base and replays the increments. A torn or zero-filled tail, or half a transaction, is
+ * cut off, logged and kept aside in a file of its own. Any other damage fails the load and leaves
+ * every file as it was. */
+bool aof_load(AofNames names, Load *load, Replay *replay);
+
+typedef struct Aof Aof;
+
+/* Reads the manifest, if there is one that can be read, and touches nothing. The names are copied. */
+Aof *aof_new(AofNames names);
+/* Closes any open increment, without syncing it. */
+void aof_free(Aof *aof);
+
+/* Whether aof_resume can go on with what aof_load has read. Otherwise the log needs a rewrite. */
+bool aof_can_resume(const Aof *aof);
+/* Opens an increment to append to. */
+int aof_resume(Aof *aof);
+
+/* Writes all of `commands`, which are whole commands and transactions, with a checksum, and
+ * consumes them. On failure it consumes nothing, and the same call may be tried again. */
+int aof_append(Aof *aof, Reply *commands);
+/* The open increment, for the caller to sync; -1 when there is none. */
+int aof_descriptor(const Aof *aof);
+/* Hands the open increment over, for the caller to sync and close; -1 when there is none. */
+int aof_take_descriptor(Aof *aof);
+
+/* Bytes in the base, and in the base and all increments. */
+uint64_t aof_base_size(const Aof *aof);
+uint64_t aof_size(const Aof *aof);
+
+typedef enum {
+    REWRITE_CONTINUING, /* the log is current: the new increment joins the manifest at once */
+    REWRITE_STARTING,   /* the log on disk is stale or absent: it joins only with the new base */
+    REWRITE_BASE_ONLY,  /* nothing is being appended, so there is no new increment */
+} RewriteKind;
+
+typedef struct {
+    const char *path; /* where the caller is to put the new base, with file_replace */
+    const char *temporary;
+} AofBasePaths;
+
+/* Called at the moment that the new base will show. An increment that is open has been synced, and
+ * is closed on success. The paths are valid until the rewrite ends. Failure changes nothing. */
+int aof_begin_rewrite(Aof *aof, RewriteKind kind, AofBasePaths *base);
+/* The base is in place: switches the manifest over. The paths of the files that are now unused,
+ * each ended by a NUL, are appended to `obsolete` for the caller to remove. After a failure the
+ * caller abandons the rewrite. */
+int aof_finish_rewrite(Aof *aof, Buffer *obsolete);
+/* Removes what the rewrite has made. After REWRITE_STARTING that includes the open increment. */
+void aof_abandon_rewrite(Aof *aof);

@@ -1,0 +1,58 @@
+/* The two annotation lines around each batch of commands that Venn appends:
+ *
+ *     #V <length> <checksum>\r\n    <length> bytes of commands    #/V <length>\r\n
+ *
+ * The length is decimal, and the checksum is zlib's CRC-32 of the commands in eight hex digits.
+ * Redis and Valkey skip both lines.
+ *
+ * Each line vouches for the other. If the closing line is where the opening one says, give or take
+ * a changed byte, the batch was written whole, and any mismatch in it is damage. If it is not, the
+ * write was torn, and perhaps a peer has cut it and gone on from there; or else the opening line
+ * has changed, which shows when the closing line turns up unannounced. */
+#pragma once
+
+#include "venn/base/slice.h"
+
+enum { BATCH_LINE_MAX = 48 };
+
+typedef struct {
+    uint64_t length;
+    uint32_t checksum;
+} Batch;
+
+typedef struct {
+    char text[BATCH_LINE_MAX];
+    size_t length;
+} BatchLine;
+
+static inline Slice batch_line_slice(const BatchLine *line) {
+    return (Slice){line->text, line->length};
+}
+
+/* Adds bytes to a batch, which starts as all zeros. */
+void batch_extend(Batch *batch, Slice bytes);
+
+/* The length is padded with zeros if the line would be shorter than `size`, which is 0 or the size
+ * of another opening line. */
+BatchLine batch_opening(Batch batch, size_t size);
+BatchLine batch_closing(Batch batch);
+
+typedef enum {
+    ANNOTATION_FOREIGN,
+    ANNOTATION_OPENING,
+    ANNOTATION_CLOSING,
+    ANNOTATION_MALFORMED,
+} Annotation;
+
+/* `line` includes its ending. An opening line sets `*batch`. */
+Annotation annotation_read(Slice line, Batch *batch);
+
+typedef enum {
+    CLOSING_WHOLE,
+    CLOSING_CHANGED, /* in one byte */
+    CLOSING_TORN,    /* the file ends within it */
+    CLOSING_ABSENT,
+} Closing;
+
+/* `found` is what the file has where `expected` belongs. It is shorter only if the file ends. */
+Closing closing_judge(Slice expected, Slice found);

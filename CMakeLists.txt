@@ -18,6 +18,8 @@ find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 pkg_check_modules(UV REQUIRED IMPORTED_TARGET libuv)
 pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
+pkg_check_modules(LZF REQUIRED IMPORTED_TARGET liblzf)
+pkg_check_modules(ISAL REQUIRED IMPORTED_TARGET libisal) # for CRC-64
 
 add_compile_definitions(_GNU_SOURCE VENN_VERSION="${PROJECT_VERSION}")
 # Scores must round as they do in Redis, so a multiply and an add are never fused.
@@ -36,7 +38,8 @@ list(FILTER VENN_SOURCES EXCLUDE REGEX "/server/main\\.c$")
 add_library(venn STATIC ${VENN_SOURCES})
 target_include_directories(venn PUBLIC include)
 target_compile_options(venn PRIVATE ${VENN_WARNINGS})
-target_link_libraries(venn PUBLIC PkgConfig::UV PkgConfig::XXHASH Threads::Threads m)
+target_link_libraries(venn PUBLIC PkgConfig::UV PkgConfig::XXHASH PkgConfig::LZF
+    PkgConfig::ISAL Threads::Threads m)
 
 add_executable(venn-server src/server/main.c)
 target_compile_options(venn-server PRIVATE ${VENN_WARNINGS})

@@ -57,13 +57,18 @@ bool access_any(const Call *call, AccessVisitor *visit, void *context) {
     return any_of(call, &request, visit, context);
 }
 
+unsigned transaction_flags(const Transaction *transaction) {
+    unsigned flags = 0;
+    for (size_t i = 0; i < transaction->count; i++) {
+        flags |= transaction->commands[i].command->row->flags;
+    }
+    return flags;
+}
+
 unsigned access_flags(const Call *call) {
     unsigned flags = call->command->row->flags;
     if (flags & CMD_RUNS_QUEUE) {
-        const Transaction *transaction = &call->client->transaction;
-        for (size_t i = 0; i < transaction->count; i++) {
-            flags |= transaction->commands[i].command->row->flags;
-        }
+        flags |= transaction_flags(&call->client->transaction);
         flags |= flags & CMD_SWITCHES_DB ? CMD_JOINS : 0;
     }
     return flags;

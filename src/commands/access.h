@@ -18,3 +18,6 @@ typedef bool AccessVisitor(void *context, Access access);
 bool access_any(const Call *call, AccessVisitor *visit, void *context);
 /* The row's flags, with CMD_JOINS where the keys cannot be told beforehand. */
 unsigned access_flags(const Call *call);
+
+/* Those of all the queued commands. */
+unsigned transaction_flags(const Transaction *transaction);

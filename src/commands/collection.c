@@ -187,6 +187,7 @@ void collection_draw(Call *call, ValueType type) {
 void removal_commit(void *state, Call *call) {
     const Removal *removal = state;
     Slice key = call->args.argv[removal->key_index];
+    call->members_changed = removal->count;
     if (removal->takes_all) {
         db_delete(call->db, key, call->now);
         return;

@@ -36,6 +36,7 @@ void collection_draw(Call *call, ValueType type);
 typedef struct {
     Value value;
     size_t key_index;
+    size_t count;
     bool takes_all; /* then compute leaves the value alone, and commit deletes the key */
 } Removal;
 

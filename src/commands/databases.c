@@ -80,6 +80,7 @@ static void flushall(Call *call) {
     for (size_t i = 0; i < keyspace_db_count(keyspace); i++) {
         db_flush(keyspace_db(keyspace, i), call->now);
     }
+    call->engine->flushed_all = true;
     reply_ok(call->reply);
 }
 

@@ -21,6 +21,7 @@ static const FlagName command_flags[] = {
     {"skip_slowlog", CMD_SKIP_SLOWLOG},
     {"fast", CMD_FAST},
     {"no_auth", CMD_NO_AUTH},
+    {"no_async_loading", CMD_NO_ASYNC_LOADING},
     {"no_multi", CMD_NO_MULTI},
     {"allow_busy", CMD_ALLOW_BUSY},
 };
@@ -46,11 +47,11 @@ static const Category categories[] = {
     {"@set", .group = "set"},
     {"@sortedset", .group = "sorted-set"},
     {"@string", .group = "string"},
-    {"@admin", .having = CMD_ADMIN},
+    {"@admin", .having = CMD_ADMIN | CMD_ADMIN_CATEGORY},
     {"@fast", .having = CMD_FAST},
     {"@slow", .lacking = CMD_FAST},
     {"@blocking", .having = CMD_BLOCKING},
-    {"@dangerous", .having = CMD_DANGEROUS | CMD_ADMIN},
+    {"@dangerous", .having = CMD_DANGEROUS | CMD_ADMIN | CMD_ADMIN_CATEGORY},
     {"@connection", .having = CMD_CONNECTION, .group = "connection"},
     {"@transaction", .group = "transactions"},
 };

@@ -2,7 +2,9 @@
  * keep, and afterwards the blocked clients that it has given something to pop. */
 #include "dispatch.h"
 
+#include "access.h"
 #include "gate.h"
+#include "recording.h"
 #include "venn/base/clock.h"
 
 static bool is_waiting(const Client *client) {
@@ -27,6 +29,7 @@ Call call_make(Engine *engine, Client *client, const HeldCommand *request, int64
         .args = {request->argv, request->argc, request->command->name_words, NULL},
         .now = now,
         .command = request->command,
+        .effect = effects_are_recorded(engine->keyspace) ? &engine->effect : NULL,
     };
 }
 
@@ -46,7 +49,11 @@ void call_count(Call *call, uint64_t errors_before) {
 void call_invoke(Call *call) {
     EngineStats *stats = &call->engine->stats;
     EngineStats before = *stats;
+    uint64_t changes_before = keyspace_stats(call->engine->keyspace)->changes;
     call->command->row->handler(call);
+    if (call->command->row->flags & CMD_WRITE) {
+        call_record(call, changes_before);
+    }
     if (!is_waiting(call->client)) {
         call_count(call, before.error_replies);
     } else if (call->client->state == CLIENT_PARKED) {
@@ -119,6 +126,11 @@ static void refuse_unknown(Reply *reply, const Slice *argv, size_t argc) {
     buffer_release(&quoted);
 }
 
+static bool needs_disk(const Client *client, unsigned flags) {
+    unsigned queued = flags & CMD_RUNS_QUEUE ? transaction_flags(&client->transaction) : 0;
+    return (flags & (CMD_WRITE | CMD_SHOWS_HEALTH)) || (queued & CMD_WRITE);
+}
+
 /* Why a known command with the right number of arguments may not run, or NULL. */
 static const char *objection(const Engine *engine, const Client *client,
                              const HeldCommand *request) {
@@ -134,6 +146,12 @@ static const char *objection(const Engine *engine, const Client *client,
     }
     if (client->transaction.open && (flags & CMD_NO_MULTI)) {
         return "ERR Command not allowed inside a transaction";
+    }
+    if (engine->write_refusal && needs_disk(client, flags)) {
+        return engine->write_refusal;
+    }
+    if (engine->loading && !(flags & CMD_LOADING)) {
+        return "LOADING Redis is loading the dataset in memory";
     }
     if ((flags & CMD_DENYOOM) && !db_has_room(client->db, request->argc)) {
         return "OOM command not allowed when the database holds its limit of 14 GiB of key names";
@@ -209,6 +227,16 @@ static HeldCommand resolve(const Engine *engine, const Request *request) {
     return (HeldCommand){command, request->argv, request->argc};
 }
 
+void dispatch_resolve(const Engine *engine, const Client *client, const Request *requests,
+                      size_t count, HeldCommand *resolved) {
+    for (size_t i = 0; i < count; i++) {
+        resolved[i] = resolve(engine, &requests[i]);
+    }
+    if (count > 1) {
+        dispatch_prefetch(client, resolved, count);
+    }
+}
+
 /* Reading the clock costs as much as a quick command, so a series of the same one, all received
  * before the first began, shares a reading. */
 static bool is_quick(const HeldCommand *request) {
@@ -220,12 +248,7 @@ static bool is_quick(const HeldCommand *request) {
 size_t engine_run(Engine *engine, Client *client, const Request *requests, size_t count,
                   int64_t stop_at_us) {
     HeldCommand resolved[REQUEST_BATCH_MAX];
-    for (size_t i = 0; i < count; i++) {
-        resolved[i] = resolve(engine, &requests[i]);
-    }
-    if (count > 1) {
-        dispatch_prefetch(client, resolved, count);
-    }
+    dispatch_resolve(engine, client, requests, count, resolved);
     size_t taken = 0;
     for (; taken < count && client->state == CLIENT_READY; taken++) {
         const HeldCommand *request = &resolved[taken];

@@ -31,5 +31,8 @@ void call_hold(const Call *call);
 void dispatch_admitted(Engine *engine, Client *client, const HeldCommand *request);
 void dispatch_serve_blocked(Engine *engine);
 
+/* Finds the commands of a batch, and prefetches for them. */
+void dispatch_resolve(const Engine *engine, const Client *client, const Request *requests,
+                      size_t count, HeldCommand *resolved);
 /* Starts loading the keys and members that the requests will look up. */
 void dispatch_prefetch(const Client *client, const HeldCommand *requests, size_t count);

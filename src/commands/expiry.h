@@ -35,7 +35,7 @@ bool expiry_resolve_signed(Call *call, Expiry expiry, int64_t *deadline);
 
 /* Whether a resolved deadline, given now, ends its key at once. */
 static inline bool deadline_has_passed(const Call *call, int64_t deadline) {
-    return deadline != NO_DEADLINE && deadline <= call->now;
+    return deadline != NO_DEADLINE && db_deadline_is_past(call->db, deadline, call->now);
 }
 
 /* Stands in for a write whose deadline has passed: the key is gone, and counts as expired. */

@@ -33,7 +33,7 @@ static bool is_spoken_for(void *context, Access access) {
 bool gate_may_pin(const Call *call) {
     const Jobs *jobs = &call->engine->jobs;
     return jobs->running_count == 0 ||
-           (jobs->joiners == 0 && !access_any(call, is_spoken_for, NULL));
+           (jobs->joiners == 0 && !jobs->when_idle && !access_any(call, is_spoken_for, NULL));
 }
 
 static bool claim(void *context, Access access) {

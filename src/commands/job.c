@@ -3,6 +3,7 @@
 #include "access.h"
 #include "dispatch.h"
 #include "gate.h"
+#include "recording.h"
 #include "venn/base/clock.h"
 #include "venn/base/mem.h"
 #include "venn/keyspace/pins.h"
@@ -21,6 +22,8 @@ typedef struct Job {
 
     /* The worker's own. */
     Reply reply;
+    Effect effect;
+    bool records;
     Random random;
     ValueLimits limits;
     int64_t microseconds;
@@ -60,7 +63,9 @@ static void note_first_deadline(Jobs *jobs) {
 static void compute(Task *task) {
     Job *job = CONTAINER_OF(task, Job, task);
     int64_t start = clock_steady_us();
-    job->kind->compute(job->state, &(Workbench){&job->reply, &job->random, &job->limits});
+    Workbench bench = {&job->reply, &job->random, &job->limits, job->request.argv,
+                       job->records ? &job->effect : NULL};
+    job->kind->compute(job->state, &bench);
     job->microseconds = clock_steady_us() - start;
 }
 
@@ -78,12 +83,23 @@ static void commit(Job *job) {
     call.db = job->db;
     call.args.next = job->next_argument;
     call.atomic = true;
+    call.effect = job->records ? &job->effect : NULL;
     uint64_t errors_before = job->engine->stats.error_replies;
     access_any(&call, unpin, job);
+    uint64_t changes_before = keyspace_stats(job->engine->keyspace)->changes;
     reply_splice(call.reply, &job->reply);
     conclude(job->kind, job->state, &call);
+    call_record(&call, changes_before);
     call.command->stats.microseconds += (uint64_t)job->microseconds;
     call_count(&call, errors_before);
+}
+
+static void report_if_idle(Jobs *jobs) {
+    void (*callback)(void *context) = jobs->when_idle;
+    if (callback && jobs->running_count == 0) {
+        jobs->when_idle = NULL;
+        callback(jobs->when_idle_context);
+    }
 }
 
 static void finish(Task *task) {
@@ -91,10 +107,12 @@ static void finish(Task *task) {
     Engine *engine = job->engine;
     list_remove(&job->link);
     engine->jobs.running_count--;
+    engine->jobs.in_place_count -= job->kind->in_place;
     note_first_deadline(&engine->jobs);
     engine_tick(engine, job->request.command);
     commit(job);
     dispatch_serve_blocked(engine);
+    report_if_idle(&engine->jobs);
     gate_retry(engine);
     engine_tick(engine, NULL);
     if (job->client) {
@@ -121,6 +139,7 @@ static void start(Call *call, const JobKind *kind, const void *state) {
         .now = call->now,
         .deadline = INT64_MAX,
         .reply = reply_make(call->reply->protocol),
+        .records = call->effect != NULL,
         .random = {random_next(&engine->random)},
         .limits = *call_limits(call),
     };
@@ -128,6 +147,7 @@ static void start(Call *call, const JobKind *kind, const void *state) {
     access_any(call, pin, job);
     list_append(&engine->jobs.running, &job->link);
     engine->jobs.running_count++;
+    engine->jobs.in_place_count += kind->in_place;
     engine->stats.jobs++;
     note_first_deadline(&engine->jobs);
     call->client->job = job;
@@ -137,7 +157,9 @@ static void start(Call *call, const JobKind *kind, const void *state) {
 
 void job_run(Call *call, const JobKind *kind, void *state, size_t cost) {
     if (cost < call->engine->settings->job_threshold || call->atomic) {
-        kind->compute(state, &(Workbench){call->reply, &call->engine->random, call_limits(call)});
+        Workbench bench = {call->reply, &call->engine->random, call_limits(call), call->args.argv,
+                           call->effect};
+        kind->compute(state, &bench);
         conclude(kind, state, call);
     } else if (gate_may_pin(call)) {
         start(call, kind, state);
@@ -151,4 +173,9 @@ void job_run(Call *call, const JobKind *kind, void *state, size_t cost) {
 
 void job_forget_client(Job *job) {
     job->client = NULL;
+}
+
+void engine_when_idle(Engine *engine, void (*callback)(void *context), void *context) {
+    engine->jobs.when_idle = callback;
+    engine->jobs.when_idle_context = context;
 }

@@ -1,5 +1,6 @@
 /* Setting, reading and removing a key's deadline. */
 #include "expiry.h"
+#include "recording.h"
 
 typedef struct {
     bool if_none;
@@ -54,7 +55,7 @@ static void expire_by(Call *call, ExpiryKind kind) {
     }
     Entry *entry = call_find(call, key);
     bool allowed = entry && options_allow(options, entry->deadline, deadline);
-    if (allowed && deadline <= call->now) {
+    if (allowed && db_deadline_is_past(call->db, deadline, call->now)) {
         db_delete(call->db, key, call->now);
     } else if (allowed) {
         db_set_deadline(call->db, key, entry, deadline);
@@ -124,15 +125,19 @@ enum {
 // clang-format off
 static const Command commands[] = {
     {"expire", expire, -3, SETS, {KEY_AT(1, KEY_RW | KEY_UPDATE)},
+     .effect = effect_as_deadline,
      .syntax = "key seconds [NX|XX|GT|LT]",
      .summary = "Makes a key expire after a number of seconds.", .since = "1.0.0"},
     {"pexpire", pexpire, -3, SETS, {KEY_AT(1, KEY_RW | KEY_UPDATE)},
+     .effect = effect_as_deadline,
      .syntax = "key milliseconds [NX|XX|GT|LT]",
      .summary = "Makes a key expire after a number of milliseconds.", .since = "2.6.0"},
     {"expireat", expireat, -3, SETS, {KEY_AT(1, KEY_RW | KEY_UPDATE)},
+     .effect = effect_as_deadline,
      .syntax = "key unix-time-seconds [NX|XX|GT|LT]",
      .summary = "Makes a key expire at a Unix time in seconds.", .since = "1.2.0"},
     {"pexpireat", pexpireat, -3, SETS, {KEY_AT(1, KEY_RW | KEY_UPDATE)},
+     .effect = effect_as_deadline,
      .syntax = "key unix-time-milliseconds [NX|XX|GT|LT]",
      .summary = "Makes a key expire at a Unix time in milliseconds.", .since = "2.6.0"},
     {"persist", persist, 2, SETS, {KEY_AT(1, KEY_RW | KEY_UPDATE)},

@@ -2,6 +2,7 @@
 #include "venn/values/set.h"
 
 #include "collection.h"
+#include "recording.h"
 
 #include <math.h>
 
@@ -48,6 +49,7 @@ static size_t add_members(Call *call, Slice key, Entry *entry, const Slice *memb
     }
     size_t added = set_add(&entry->value, members, count, call_limits(call));
     if (added > 0) {
+        call->members_changed = added;
         db_modified(call->db, key, entry);
     }
     return added;
@@ -73,6 +75,7 @@ static void srem(Call *call) {
     }
     size_t removed = entry ? set_remove(&entry->value, args_span(&call->args, count), count) : 0;
     if (removed > 0) {
+        call->members_changed = removed;
         db_modified(call->db, key, entry);
     }
     reply_count(call->reply, removed);
@@ -142,7 +145,6 @@ static void smembers(Call *call) {
 
 typedef struct {
     Removal removal;
-    size_t count;
     bool as_set;
 } Pop;
 
@@ -150,12 +152,15 @@ static void compute_pop(void *state, const Workbench *bench) {
     Pop *pop = state;
     MemberWriter writer = member_writer(bench->reply, SHAPE_MEMBERS);
     if (pop->as_set) {
-        reply_set(bench->reply, pop->count);
+        reply_set(bench->reply, pop->removal.count);
     }
     if (pop->removal.takes_all) {
         members_emit(&pop->removal.value, &writer.sink);
     } else {
-        set_pop(&pop->removal.value, pop->count, bench->random, bench->limits, &writer.sink);
+        MemberRecorder recorder =
+            member_recorder(bench->effect, "SREM", bench->argv[1], false, &writer.sink);
+        set_pop(&pop->removal.value, pop->removal.count, bench->random, bench->limits,
+                &recorder.sink);
     }
 }
 
@@ -174,8 +179,8 @@ static void spop(Call *call) {
         reply_set(call->reply, 0);
     } else {
         size_t size = value_count(&entry->value);
-        Pop pop = {{entry->value, 1, count >= size}, count < size ? count : size, counted};
-        job_run(call, &kind, &pop, removal_cost(&entry->value, pop.count));
+        Pop pop = {{entry->value, 1, count < size ? count : size, count >= size}, counted};
+        job_run(call, &kind, &pop, removal_cost(&entry->value, pop.removal.count));
     }
 }
 
@@ -211,6 +216,7 @@ static const Command commands[] = {
      .syntax = "key", .tips = "nondeterministic_output_order",
      .summary = "Lists all members.", .since = "1.0.0"},
     {"spop", spop, -2, CMD_WRITE | CMD_FAST, {KEY_AT(1, KEY_POP)},
+     .effect = effect_as_deletion,
      .syntax = "key [count]", .tips = "nondeterministic_output",
      .summary = "Removes members at random, and lists them.", .since = "1.0.0"},
     {"srandmember", srandmember, -2, CMD_READONLY, {KEY_AT(1, KEY_READ)},

@@ -1,4 +1,5 @@
 /* Strings as counters. An absent key counts as 0, and a key keeps its deadline. */
+#include "recording.h"
 #include "string_steps.h"
 
 #include <math.h>
@@ -83,6 +84,7 @@ static const Command commands[] = {
      .syntax = "key decrement",
      .summary = "Subtracts an integer from a counter.", .since = "1.0.0"},
     {"incrbyfloat", incrbyfloat, 3, COUNTER_FLAGS, {KEY_AT(1, COUNTER_KEY)},
+     .effect = effect_as_strings,
      .syntax = "key increment",
      .summary = "Adds a floating-point number to a counter.", .since = "2.6.0"},
 };

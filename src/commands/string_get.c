@@ -1,5 +1,6 @@
 /* Reading a whole string, and perhaps deleting it or changing its deadline. */
 #include "expiry.h"
+#include "recording.h"
 #include "string_condition.h"
 #include "string_steps.h"
 #include "venn/commands/job.h"
@@ -124,10 +125,12 @@ static const Command commands[] = {
      .syntax = "key",
      .summary = "Returns a string and deletes its key.", .since = "6.2.0"},
     {"getex", getex, -2, CMD_WRITE | CMD_FAST, {KEY_AT(1, KEY_RW | KEY_ACCESS | KEY_UPDATE)},
+     .effect = effect_as_deadline,
      .syntax = "key [" EXPIRY_SYNTAX "|PERSIST]",
      .summary = "Returns a string, and sets or removes its deadline.", .since = "6.2.0"},
     {"delex", delex, -2, CMD_WRITE | CMD_FAST,
      {KEY_AT(1, KEY_RW | KEY_DELETE | KEY_VARIABLE_FLAGS)},
+     .effect = effect_as_strings,
      .syntax = "key [" CONDITION_SYNTAX "]",
      .summary = "Deletes a key if its string or digest passes a comparison.", .since = "8.4.0"},
 };

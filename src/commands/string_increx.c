@@ -1,6 +1,7 @@
 /* INCREX: a counter with bounds and a deadline. It replies with the counter and with what was
  * really added. A sum out of bounds changes nothing, or with SATURATE stops at the bound. */
 #include "expiry.h"
+#include "recording.h"
 #include "string_steps.h"
 
 #include <float.h>
@@ -200,6 +201,7 @@ static void increx(Call *call) {
 static const Command commands[] = {
     {"increx", increx, -2, CMD_WRITE | CMD_DENYOOM | CMD_FAST,
      {KEY_AT(1, KEY_RW | KEY_ACCESS | KEY_UPDATE)},
+     .effect = effect_as_strings,
      .syntax = "key [BYFLOAT float|BYINT integer] [SATURATE] [LBOUND lowerbound] "
                "[UBOUND upperbound] [" EXPIRY_SYNTAX "|PERSIST] [ENX]",
      .summary = "Adds to a counter within bounds, and sets or removes its deadline.",

@@ -1,5 +1,6 @@
 /* Storing whole strings: SET, its older spellings, and the forms for several keys. */
 #include "expiry.h"
+#include "recording.h"
 #include "string_condition.h"
 #include "string_steps.h"
 
@@ -201,6 +202,7 @@ static void msetex(Call *call) {
 static const Command commands[] = {
     {"set", set, -3, CMD_WRITE | CMD_DENYOOM,
      {KEY_AT(1, KEY_RW | KEY_ACCESS | KEY_UPDATE | KEY_VARIABLE_FLAGS)},
+     .effect = effect_as_strings,
      .syntax = "key value [NX|XX|" CONDITION_SYNTAX "] [GET] [" EXPIRY_SYNTAX "|KEEPTTL]",
      .summary = "Stores a string under a key, in place of a value of any type.", .since = "1.0.0"},
     {"getset", getset, 3, CMD_WRITE | CMD_DENYOOM | CMD_FAST,
@@ -211,9 +213,11 @@ static const Command commands[] = {
      .syntax = "key value",
      .summary = "Stores a string unless the key exists.", .since = "1.0.0"},
     {"setex", setex, 4, CMD_WRITE | CMD_DENYOOM, {KEY_AT(1, KEY_STORE)},
+     .effect = effect_as_strings,
      .syntax = "key seconds value",
      .summary = "Stores a string that lasts for a number of seconds.", .since = "2.0.0"},
     {"psetex", psetex, 4, CMD_WRITE | CMD_DENYOOM, {KEY_AT(1, KEY_STORE)},
+     .effect = effect_as_strings,
      .syntax = "key milliseconds value",
      .summary = "Stores a string that lasts for a number of milliseconds.", .since = "2.6.0"},
     {"mset", mset, -3, CMD_WRITE | CMD_DENYOOM, {KEYS_FROM(1, -1, 2, KEY_STORE)},
@@ -225,6 +229,7 @@ static const Command commands[] = {
      .summary = "Stores several strings at once, or none if any of the keys exists.",
      .since = "1.0.1"},
     {"msetex", msetex, -4, CMD_WRITE | CMD_DENYOOM, {KEYS_COUNTED(1, 2, KEY_STORE)},
+     .effect = effect_as_strings,
      .syntax = "numkeys key value [key value ...] [NX|XX] [" EXPIRY_SYNTAX "|KEEPTTL]",
      .summary = "Stores several strings at once, with one deadline for all.", .since = "8.4.0",
      .tips = TIPS_ALL_SHARDS_SUCCEED},

@@ -28,6 +28,7 @@ static void discard(Call *call) {
 static void run_queue(Call *call) {
     const Transaction *transaction = &call->client->transaction;
     reply_array(call->reply, transaction->count);
+    effects_begin_group(call->engine->keyspace);
     for (size_t i = 0; i < transaction->count; i++) {
         if (i % REQUEST_BATCH_MAX == 0) {
             size_t left = transaction->count - i;
@@ -39,6 +40,7 @@ static void run_queue(Call *call) {
         engine_tick(call->engine, queued.command);
         call_invoke(&queued);
     }
+    effects_end_group(call->engine->keyspace);
     engine_tick(call->engine, call->command);
 }
 

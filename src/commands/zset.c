@@ -119,6 +119,7 @@ static void add(Call *call, AddOptions options) {
         changed += outcome == ZSET_ADDED || outcome == ZSET_CHANGED;
     }
     if (changed > 0) {
+        call->members_changed = changed;
         db_modified(call->db, key, entry);
     }
     if (options.rule.increment) {
@@ -150,6 +151,7 @@ static void zrem(Call *call) {
         removed += zset_remove(&entry->value, args_next(&call->args));
     }
     if (removed > 0) {
+        call->members_changed = removed;
         db_modified(call->db, key, entry);
     }
     reply_count(call->reply, removed);

@@ -41,15 +41,20 @@ static void compute_pop(void *state, const Workbench *bench) {
 
 static void commit_pop(void *state, Call *call) {
     Pop *pop = state;
+    Slice key = call->args.argv[pop->removal.key_index];
     if (pop->frame != FRAME_ARRAY) {
         reply_array(call->reply, pop->frame == FRAME_KEY_AND_MEMBER ? 3 : 2);
-        reply_bulk(call->reply, call->args.argv[pop->removal.key_index]);
+        reply_bulk(call->reply, key);
     }
     if (pop->frame != FRAME_KEY_AND_MEMBER) {
-        reply_shaped_array(call->reply, pop->shape, rank_span_length(pop->span));
+        reply_shaped_array(call->reply, pop->shape, pop->removal.count);
     }
     reply_splice(call->reply, &pop->members);
     removal_commit(&pop->removal, call);
+    if (call->effect) {
+        const char *name = pop->direction == ASCENDING ? "ZPOPMIN" : "ZPOPMAX";
+        reply_bulk_integer(effect_begin(call->effect, 3, name, key), (int64_t)pop->removal.count);
+    }
 }
 
 /* Pops from the first key that exists. Returns false, with no reply, if there is nothing to pop. */
@@ -62,16 +67,17 @@ static bool pop_first(Call *call, const PopRequest *request) {
         }
         if (entry && request->count > 0) {
             RankSpan all = {0, value_count(&entry->value)};
+            RankSpan span = span_limit(all, request->direction, 0, (int64_t)request->count);
             Pop pop = {
-                .removal = {entry->value, (size_t)(key - call->args.argv),
+                .removal = {entry->value, (size_t)(key - call->args.argv), rank_span_length(span),
                             request->count >= all.end},
-                .span = span_limit(all, request->direction, 0, (int64_t)request->count),
+                .span = span,
                 .direction = request->direction,
                 .frame = request->frame,
                 .shape = request->shape,
                 .members = reply_make(call->reply->protocol),
             };
-            job_run(call, &kind, &pop, removal_cost(&entry->value, rank_span_length(pop.span)));
+            job_run(call, &kind, &pop, removal_cost(&entry->value, pop.removal.count));
             return true;
         }
     }

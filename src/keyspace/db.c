@@ -34,17 +34,21 @@ static Value detach(Db *db, Handle handle) {
 }
 
 bool db_reap(Db *db, Handle handle) {
-    if (pin_is_held(db_pin(db, dict_key(&db->contents.keys, handle)))) {
+    Slice key = dict_key(&db->contents.keys, handle);
+    if (pin_is_held(db_pin(db, key))) {
         return false;
     }
-    db->keyspace->stats.expired++;
+    effects_record_command(db, (Slice[]){SLICE("DEL"), key}, 2);
     keyspace_dispose(db->keyspace, detach(db, handle));
+    db->keyspace->stats.expired++;
+    db->keyspace->stats.changes--;
     return true;
 }
 
 static Handle find_live(Db *db, Slice key, int64_t now) {
     Handle handle = dict_find(&db->contents.keys, key);
-    if (handle != NO_HANDLE && entry_is_expired(entry_at(db, handle), now)) {
+    if (handle != NO_HANDLE && entry_is_expired(entry_at(db, handle), now) &&
+        !db->keyspace->ignores_deadlines) {
         db_reap(db, handle);
         return NO_HANDLE;
     }

@@ -2,6 +2,7 @@
 
 #include "venn/containers/dict.h"
 #include "venn/containers/skiplist.h"
+#include "venn/keyspace/effects.h"
 #include "venn/keyspace/pins.h"
 
 /* What SWAPDB exchanges and FLUSHDB drops. */
@@ -17,12 +18,22 @@ struct Db {
     size_t index;
 };
 
+typedef struct {
+    bool recorded;
+    Reply stream;
+    const Db *db; /* that the stream has selected */
+    size_t group_depth;
+    bool in_transaction; /* the stream has a MULTI and no EXEC yet */
+} Effects;
+
 struct Keyspace {
     Db *dbs;
     size_t db_count;
     size_t next_to_maintain;
     Link observers;
     Executor *executor;
+    Effects effects;
+    bool ignores_deadlines;
     KeyspaceStats stats;
 };
 

@@ -18,6 +18,7 @@ void keyspace_free(Keyspace *keyspace) {
         contents_free(&keyspace->dbs[i].contents);
         dict_release(&keyspace->dbs[i].pins);
     }
+    effects_stop(keyspace);
     mem_free(keyspace->dbs);
     mem_free(keyspace);
 }

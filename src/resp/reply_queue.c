@@ -105,7 +105,7 @@ void reply_append(Reply *reply, Slice bytes) {
 }
 
 void reply_splice(Reply *reply, Reply *tail) {
-    if (reply_pending(tail) > SPLICE_COPY_MAX) {
+    if (reply_pending(tail) > SPLICE_COPY_MAX || (!reply->first && tail->first)) {
         reply_link(reply, tail);
         reply_forget_chunks(tail);
         return;
@@ -147,4 +147,12 @@ void reply_consume(Reply *reply, size_t bytes) {
         bytes -= left;
         reply_drop_first(reply);
     }
+}
+
+Buffer reply_flatten(const Reply *reply) {
+    Buffer bytes = {0};
+    for (const ReplyChunk *chunk = reply->first; chunk; chunk = chunk->next) {
+        buffer_append(&bytes, (Slice){chunk->bytes, chunk_length(reply, chunk)});
+    }
+    return bytes;
 }

@@ -1,6 +1,7 @@
 /* What the reply encoder needs of the chunk queue. */
 #pragma once
 
+#include "venn/base/buffer.h"
 #include "venn/resp/reply.h"
 
 /* The most that one call of reply_reserve may ask for. */
@@ -12,6 +13,9 @@ void reply_grow(Reply *reply, size_t wanted);
 
 /* Copies bytes of any length, over as many chunks as they need. */
 void reply_append(Reply *reply, Slice bytes);
+
+/* A copy of a queue of which nothing is consumed. The caller releases it. */
+Buffer reply_flatten(const Reply *reply);
 
 static inline size_t reply_room(const Reply *reply) {
     /* As integers, because both pointers are NULL in an empty queue. */

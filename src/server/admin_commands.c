@@ -47,14 +47,14 @@ static void shut_down(Call *call) {
     }
     if (options & ABORT) {
         reply_error(call->reply, "ERR No shutdown in progress.");
-    } else if (options & SAVE && !(options & FORCE)) {
-        /* Stopping would lose what the client asked to keep. Redis does this if its save fails. */
-        log_write(LOG_WARNING, "SHUTDOWN SAVE is refused: Venn keeps nothing on disk yet");
+        return;
+    }
+    log_write(LOG_NOTICE, "Received SHUTDOWN, shutting down");
+    SaveChoice save = options & SAVE     ? SAVE_ALWAYS
+                      : options & NOSAVE ? SAVE_NEVER
+                                         : SAVE_IF_CONFIGURED;
+    if (!storage_shut_down(call->command->context, save, options & FORCE)) {
         reply_error(call->reply, "ERR Errors trying to SHUTDOWN. Check logs.");
-    } else {
-        log_write(LOG_NOTICE, "Received SHUTDOWN, shutting down");
-        call->client->state = CLIENT_CLOSING;
-        server_request_stop(call->command->context);
     }
 }
 
@@ -65,8 +65,7 @@ static const Command commands[] = {
     {"shutdown", shut_down, -1,
      CMD_ADMIN | CMD_NOSCRIPT | CMD_LOADING | CMD_STALE | CMD_NO_MULTI | CMD_ALLOW_BUSY | CMD_JOINS,
      .syntax = "[NOSAVE|SAVE] [NOW] [FORCE] [ABORT]",
-     .summary = "Stops the server. Venn cannot save yet, so SAVE fails unless FORCE is given.",
-     .since = "1.0.0"},
+     .summary = "Stops the server, after a snapshot if there are save points.", .since = "1.0.0"},
 };
 
 const CommandFamily admin_commands = {"server", commands, COUNT_OF(commands)};

@@ -19,10 +19,13 @@
 #define RELEASE DOTTED(JEMALLOC_VERSION_MAJOR, JEMALLOC_VERSION_MINOR, JEMALLOC_VERSION_BUGFIX)
 
 /* jemalloc reads this as it starts.
+ * - With one arena, for blocks of every size, any thread can reuse what any other has freed,
+ *   and a small block may be cut from a free stretch however large.
  * - Huge pages spare the TLB misses that dominate lookups in big tables.
  * - A background thread returns freed pages within five seconds, even if the server is idle.
  *   Until then the next job can reuse them, which is far cheaper than fresh pages. */
-const char *malloc_conf = "narenas:1,thp:always,metadata_thp:auto,"
+const char *malloc_conf = "narenas:1,oversize_threshold:0,lg_extent_max_active_fit:30,"
+                          "thp:always,metadata_thp:auto,"
                           "background_thread:true,dirty_decay_ms:5000,muzzy_decay_ms:0";
 
 bool allocator_is_jemalloc(void) {

@@ -5,7 +5,8 @@
 
 #include <assert.h>
 
-static_assert(sizeof(LogLevel) == sizeof(int) && sizeof(Allowance) == sizeof(int),
+static_assert(sizeof(LogLevel) == sizeof(int) && sizeof(Allowance) == sizeof(int) &&
+                  sizeof(SyncPolicy) == sizeof(int),
               "a choice is stored as an int");
 
 static const struct {
@@ -109,6 +110,7 @@ static bool parse(Config *config, const Directive *directive, Slice text, Buffer
     case DIRECTIVE_WORDS:
         buffer_release(field);
         buffer_append(field, text);
+        *buffer_reserve(field, 1) = '\0';
         break;
     }
     return true;
@@ -143,6 +145,11 @@ static bool has_initial_value(const Config *config, const Directive *directive) 
 }
 
 bool config_set(Config *config, const Directive *directive, Slice text, Buffer *why) {
+    const char *fault = directive->check ? directive->check(text) : NULL;
+    if (fault) {
+        buffer_printf(why, "%s", fault);
+        return false;
+    }
     if (!parse(config, directive, text, why)) {
         return false;
     }
@@ -180,4 +187,19 @@ const Directive *directive_find(Slice name) {
         }
     }
     return NULL;
+}
+
+bool config_next_word(Slice *words, Slice *word) {
+    const char *at = words->data;
+    const char *end = at + words->length;
+    while (at < end && *at == ' ') {
+        at++;
+    }
+    const char *start = at;
+    while (at < end && *at != ' ') {
+        at++;
+    }
+    *word = (Slice){start, (size_t)(at - start)};
+    *words = (Slice){at, (size_t)(end - at)};
+    return word->length > 0;
 }

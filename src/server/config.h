@@ -6,6 +6,8 @@
 
 enum { BIND_ADDRESSES_MAX = 16 };
 
+typedef enum { SYNC_EVERY_SECOND, SYNC_ALWAYS, SYNC_NEVER } SyncPolicy;
+
 typedef struct {
     EngineSettings engine;
     size_t query_buffer_limit; /* client-query-buffer-limit */
@@ -19,8 +21,18 @@ typedef struct {
     bool protected_mode;
 
     Buffer dir;
-    Buffer save;
+    Buffer save; /* pairs of seconds and changes */
+    Buffer snapshot_name;
+    bool compress_snapshots;
+    bool stop_writes_on_error;
     bool append_only;
+    bool load_truncated;
+    SyncPolicy append_sync;
+    Buffer journal_folder;
+    Buffer journal_name;
+    size_t rewrite_percent;
+    size_t rewrite_min_size;
+
     size_t max_memory;
     int eviction_policy;
 
@@ -56,6 +68,9 @@ typedef struct {
     const char *const *choices; /* ends in NULL */
     /* If not NULL, why no value but the initial one is accepted. */
     const char *limitation;
+    /* May be NULL. Why a text is no value for it, or NULL. */
+    const char *(*check)(Slice text);
+    bool accumulates; /* repeating its flag adds words; an empty one starts again */
     /* May be NULL. Makes a running server follow the new value, or says why it cannot. */
     bool (*apply)(struct Server *server, Buffer *why);
 } Directive;
@@ -74,3 +89,11 @@ void config_release(Config *config);
 bool config_set(Config *config, const Directive *directive, Slice text, Buffer *why);
 /* Appends the value, as text that config_set accepts. */
 void config_get(const Config *config, const Directive *directive, Buffer *out);
+
+/* A text field as a C string. */
+static inline const char *config_text(const Buffer *field) {
+    return field->data;
+}
+
+/* Takes the next word off the front of a DIRECTIVE_WORDS value. */
+bool config_next_word(Slice *words, Slice *word);

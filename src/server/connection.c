@@ -56,6 +56,7 @@ static void handle_closed(uv_handle_t *handle) {
     Connection *connection = handle->data;
     if (--connection->open_handles == 0) {
         client_release(&connection->client);
+        reply_release(&connection->outbox);
         buffer_release(&connection->input);
         mem_free(connection);
     }

@@ -17,6 +17,7 @@ typedef struct {
     Buffer input; /* received, from `input_start` on not yet run */
     size_t input_start;
     RequestProgress progress;
+    Reply outbox;       /* replies that are cleared to go; the client's are those of this turn */
     size_t writing;     /* bytes that `write` is sending */
     uint64_t last_turn; /* in which it ran a request */
     int64_t share_ends_us;

@@ -1,6 +1,7 @@
 /* DEBUG. As in Redis it is one row, so it finds its own subcommands. */
 #include "debug_protocol.h"
 #include "server.h"
+#include "storage_commands.h"
 #include "venn/base/number.h"
 #include "venn/commands/call.h"
 
@@ -56,7 +57,7 @@ static void help(Call *call);
 static const struct {
     const char *name;
     void (*handler)(Call *call);
-    size_t operands;
+    int operands; /* -1 for any number */
     const char *help[2];
 } subcommands[] = {
     {"object", object, 1, {"OBJECT <key>", "    Shows a value's encoding and its true layout."}},
@@ -66,6 +67,8 @@ static const struct {
      1,
      {"SET-ACTIVE-EXPIRE <0|1>", "    Turns the sweep of expired keys off or on."}},
     {"sleep", sleep_for, 1, {"SLEEP <seconds>", "    Holds up the whole server for that long."}},
+    {"reload", debug_reload, -1, {"RELOAD [NOSAVE]", "    Saves a snapshot and loads it again."}},
+    {"loadaof", debug_load_journal, 0, {"LOADAOF", "    Loads the append-only log again."}},
     {"help", help, 0, {"HELP", "    Lists the subcommands."}},
 };
 
@@ -82,7 +85,8 @@ static void debug(Call *call) {
     Slice name = args_next(&call->args);
     for (size_t i = 0; i < COUNT_OF(subcommands); i++) {
         if (slice_is_word(name, subcommands[i].name) &&
-            args_left(&call->args) == subcommands[i].operands) {
+            (subcommands[i].operands < 0 ||
+             args_left(&call->args) == (size_t)subcommands[i].operands)) {
             subcommands[i].handler(call);
             return;
         }
@@ -94,7 +98,8 @@ static void debug(Call *call) {
 static const Command commands[] = {
     {"debug", debug, -2,
      CMD_ADMIN | CMD_NOSCRIPT | CMD_LOADING | CMD_STALE | CMD_GUARDED | CMD_JOINS,
-     .syntax = "<OBJECT key|PROTOCOL type|SET-ACTIVE-EXPIRE enabled|SLEEP seconds|HELP>",
+     .syntax = "<OBJECT key|PROTOCOL type|SET-ACTIVE-EXPIRE enabled|SLEEP seconds|RELOAD "
+               "[NOSAVE]|LOADAOF|HELP>",
      .summary = "Tools for tests. Needs the directive enable-debug-command.", .since = "1.0.0"},
 };
 

@@ -48,6 +48,33 @@ static bool apply_log_level(Server *server, Buffer *why) {
     return true;
 }
 
+static bool apply_refusal(Server *server, Buffer *why) {
+    (void)why;
+    storage_update_refusal(server);
+    return true;
+}
+
+static bool apply_save(Server *server, Buffer *why) {
+    return (server->config.save.length == 0 || storage_claim_snapshot(server, why)) &&
+           apply_refusal(server, why);
+}
+
+/* The log itself follows at the end of the turn. */
+static bool apply_append_only(Server *server, Buffer *why) {
+    if (server->engine.loading) {
+        buffer_printf(why, "the data is still being loaded");
+        return false;
+    }
+    return !server->config.append_only || storage_claim_journal(server, why);
+}
+
+static const char *check_file_name(Slice text) {
+    bool is_name = text.length > 0 && !memchr(text.data, '/', text.length) &&
+                   !slice_equals(text, SLICE(".")) && !slice_equals(text, SLICE(".."));
+    return is_name ? NULL : "must be a name in the working directory, not a path";
+}
+
+static const char *const sync_policies[] = {"everysec", "always", "no", NULL};
 static const char *const log_levels[] = {"debug", "verbose", "notice", "warning", "nothing", NULL};
 static const char *const allowances[] = {"no", "yes", "local", NULL};
 static const char *const eviction_policies[] = {
@@ -56,7 +83,6 @@ static const char *const eviction_policies[] = {
     NULL,
 };
 
-#define NO_PERSISTENCE "Venn keeps nothing on disk yet"
 #define NO_EVICTION "Venn has no memory limit or eviction yet"
 #define FIELD(kind, field) DIRECTIVE_##kind, .offset = offsetof(Config, field)
 
@@ -116,12 +142,36 @@ const Directive directives[] = {
      .description = "The estimated members from which a command runs on a worker. Not in Redis.",
      .max = INT64_MAX},
 
-    {"dir", FIELD(TEXT, dir), .initial = ".", .description = "The working directory.",
-     .access = SET_PROTECTED},
-    {"save", FIELD(WORDS, save), .initial = "", .description = "When to write a snapshot.",
-     .limitation = NO_PERSISTENCE},
+    {"dir", FIELD(TEXT, dir), .initial = ".",
+     .description = "The working directory, which holds the data files.", .access = SET_PROTECTED},
+    {"save", FIELD(WORDS, save), .initial = "3600 1 300 100 60 10000",
+     .description = "Pairs of seconds and changes: a snapshot is taken once any pair has passed. "
+                    "Empty for never.",
+     .check = save_points_check, .accumulates = true, .apply = apply_save},
+    {"dbfilename", FIELD(TEXT, snapshot_name), .initial = "dump.rdb",
+     .description = "The snapshot's name, in the working directory.", .access = SET_PROTECTED,
+     .check = check_file_name},
+    {"rdbcompression", FIELD(SWITCH, compress_snapshots), .initial = "yes",
+     .description = "Compress long strings in snapshots."},
+    {"stop-writes-on-bgsave-error", FIELD(SWITCH, stop_writes_on_error), .initial = "yes",
+     .description = "Refuse writes while snapshots are failing.", .apply = apply_refusal},
     {"appendonly", FIELD(SWITCH, append_only), .initial = "no",
-     .description = "Whether to keep a log of writes.", .limitation = NO_PERSISTENCE},
+     .description = "Keep a log of every write, and start from it.", .apply = apply_append_only},
+    {"appendfsync", FIELD(CHOICE, append_sync), .initial = "everysec",
+     .description = "When the log is forced to disk.", .choices = sync_policies},
+    {"appenddirname", FIELD(TEXT, journal_folder), .initial = "appendonlydir",
+     .description = "The log's folder, in the working directory.", .access = SET_AT_START,
+     .check = check_file_name},
+    {"appendfilename", FIELD(TEXT, journal_name), .initial = "appendonly.aof",
+     .description = "What the names of the log's files start with.", .access = SET_AT_START,
+     .check = check_file_name},
+    {"aof-load-truncated", FIELD(SWITCH, load_truncated), .initial = "yes",
+     .description = "Cut a torn tail off the log, instead of refusing to start."},
+    {"auto-aof-rewrite-percentage", FIELD(INTEGER, rewrite_percent), .initial = "100",
+     .description = "Rewrite the log once it has grown by this much. 0 is never.", .max = INT_MAX},
+    {"auto-aof-rewrite-min-size", FIELD(BYTES, rewrite_min_size), .initial = "64mb",
+     .description = "The size below which the log is not rewritten by itself.", .max = INT64_MAX},
+
     {"maxmemory", FIELD(BYTES, max_memory), .initial = "0",
      .description = "The limit on memory for data. 0 is none.", .max = SIZE_MAX,
      .limitation = NO_EVICTION},

@@ -7,12 +7,19 @@ extern const CommandFamily debug_commands;
 extern const CommandFamily info_commands;
 extern const CommandFamily memory_commands;
 extern const CommandFamily client_commands;
+extern const CommandFamily storage_commands;
 
+// clang-format off
 static const CommandFamily *const families[] = {
-    &admin_commands, &config_commands, &debug_commands,
-    &info_commands,  &memory_commands, &client_commands,
-    // The comment keeps one family a line.
+    &admin_commands,
+    &config_commands,
+    &debug_commands,
+    &info_commands,
+    &memory_commands,
+    &client_commands,
+    &storage_commands,
 };
+// clang-format on
 
 void server_register_commands(Server *server) {
     for (size_t i = 0; i < COUNT_OF(families); i++) {

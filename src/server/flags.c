@@ -1,6 +1,7 @@
 #include "flags.h"
 
 #include "allocator.h"
+#include "venn/base/mem.h"
 #include "venn/commands/identity.h"
 
 #include <limits.h>
@@ -48,7 +49,8 @@ static void print_help(void) {
     printf("Usage: venn-server [--DIRECTIVE VALUE]...\n"
            "       venn-server --help | --version\n\n"
            "An in-memory server for sets and sorted sets that answers as Redis does.\n"
-           "A later flag overrides an earlier one. BYTES may end in k, kb, m, mb, g or gb.\n\n");
+           "A later flag overrides an earlier one, but --save adds to it.\n"
+           "BYTES may end in k, kb, m, mb, g or gb.\n\n");
     for (size_t i = 0; i < directive_count; i++) {
         print_directive(&directives[i]);
     }
@@ -81,15 +83,18 @@ static size_t count_values(const Directive *directive, char *const *words, size_
     return values;
 }
 
-static bool set_values(Config *config, const Directive *directive, char *const *values,
-                       size_t count, Buffer *why) {
+static bool set_values(Config *config, const Directive *directive, bool is_repeat,
+                       char *const *values, size_t count, Buffer *why) {
     if (directive->kind != DIRECTIVE_WORDS && count != 1) {
         buffer_printf(why, "takes exactly one value");
         return false;
     }
     Buffer text = {0};
+    if (directive->accumulates && is_repeat && count > 0 && *values[0]) {
+        config_get(config, directive, &text);
+    }
     for (size_t i = 0; i < count; i++) {
-        buffer_printf(&text, "%s%s", i ? " " : "", values[i]);
+        buffer_printf(&text, "%s%s", text.length ? " " : "", values[i]);
     }
     bool accepted = config_set(config, directive, buffer_slice(&text), why);
     buffer_release(&text);
@@ -97,7 +102,7 @@ static bool set_values(Config *config, const Directive *directive, char *const *
 }
 
 /* Returns how many words the flag and its values take up, or 0 after a complaint. */
-static size_t read_flag(Config *config, char *const *words, size_t count) {
+static size_t read_flag(Config *config, bool *seen, char *const *words, size_t count) {
     if (!is_flag(words[0])) {
         complain(words[0], SLICE("not a flag, and Venn reads no configuration file yet"));
         return 0;
@@ -109,7 +114,9 @@ static size_t read_flag(Config *config, char *const *words, size_t count) {
     }
     Buffer why = {0};
     size_t values = count_values(directive, words + 1, count - 1);
-    bool accepted = set_values(config, directive, words + 1, values, &why);
+    bool accepted =
+        set_values(config, directive, seen[directive - directives], words + 1, values, &why);
+    seen[directive - directives] = true;
     if (!accepted) {
         complain(words[0], buffer_slice(&why));
     }
@@ -130,15 +137,17 @@ static bool answer_question(const char *word) {
 }
 
 FlagsOutcome flags_read(Config *config, char *const *words, size_t count) {
-    for (size_t at = 0; at < count;) {
+    bool *seen = mem_zalloc(directive_count * sizeof *seen);
+    FlagsOutcome outcome = FLAGS_SERVE;
+    for (size_t at = 0; at < count && outcome == FLAGS_SERVE;) {
         if (answer_question(words[at])) {
-            return FLAGS_ANSWERED;
+            outcome = FLAGS_ANSWERED;
+        } else {
+            size_t taken = read_flag(config, seen, words + at, count - at);
+            outcome = taken == 0 ? FLAGS_REFUSED : FLAGS_SERVE;
+            at += taken;
         }
-        size_t taken = read_flag(config, words + at, count - at);
-        if (taken == 0) {
-            return FLAGS_REFUSED;
-        }
-        at += taken;
     }
-    return FLAGS_SERVE;
+    mem_free(seen);
+    return outcome;
 }

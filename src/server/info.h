@@ -8,6 +8,8 @@ void info_server(Server *server, Buffer *out);
 void info_memory(Server *server, Buffer *out);
 void info_cpu(Server *server, Buffer *out);
 
+void info_persistence(Server *server, Buffer *out);
+
 void info_clients(Server *server, Buffer *out);
 void info_stats(Server *server, Buffer *out);
 void info_commandstats(Server *server, Buffer *out);

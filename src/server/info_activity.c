@@ -67,7 +67,8 @@ void info_stats(Server *server, Buffer *out) {
     info_count(out, "keyspace_misses", engine->stats.misses);
     info_count(out, "pubsub_channels", 0);
     info_count(out, "pubsub_patterns", 0);
-    info_count(out, "total_forks", 0);
+    info_signed(out, "latest_fork_usec", server->storage.child.fork_us);
+    info_count(out, "total_forks", server->storage.child.forks);
     info_count(out, "total_error_replies", engine->stats.error_replies);
     write_loop(server, out);
     info_count(out, "jobs_running", engine->jobs.running_count);

@@ -2,20 +2,6 @@
 #include "info.h"
 #include "venn/commands/call.h"
 
-/* Clients wait on `loading`, and monitors alert on the rest. Nothing is ever saved, so there is no
- * time or status of a last save. */
-static void info_persistence(Server *server, Buffer *out) {
-    info_count(out, "loading", 0);
-    info_count(out, "async_loading", 0);
-    info_count(out, "rdb_changes_since_last_save",
-               keyspace_stats(server->engine.keyspace)->changes);
-    info_count(out, "rdb_bgsave_in_progress", 0);
-    info_count(out, "rdb_saves", 0);
-    info_count(out, "aof_enabled", 0);
-    info_count(out, "aof_rewrite_in_progress", 0);
-    info_count(out, "aof_rewrite_scheduled", 0);
-}
-
 static void info_replication(Server *server, Buffer *out) {
     (void)server;
     info_text(out, "role", "master");

@@ -31,7 +31,7 @@ static void write_executable(Buffer *out) {
 static void write_listener(const Config *config, Buffer *out) {
     buffer_printf(out, "listener0:name=tcp");
     Slice address;
-    for (Slice rest = buffer_slice(&config->bind); listeners_next_address(&rest, &address);) {
+    for (Slice rest = buffer_slice(&config->bind); config_next_word(&rest, &address);) {
         buffer_printf(out, ",bind=");
         info_append_inert(out, address, ",=");
     }

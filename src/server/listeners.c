@@ -7,25 +7,10 @@
 #include <netdb.h>
 #include <stdio.h>
 
-bool listeners_next_address(Slice *addresses, Slice *address) {
-    const char *at = addresses->data;
-    const char *end = at + addresses->length;
-    while (at < end && *at == ' ') {
-        at++;
-    }
-    const char *start = at;
-    while (at < end && *at != ' ') {
-        at++;
-    }
-    *address = (Slice){start, (size_t)(at - start)};
-    *addresses = (Slice){at, (size_t)(end - at)};
-    return address->length > 0;
-}
-
 size_t listeners_count_addresses(const Config *config) {
     size_t count = 0;
     Slice address;
-    for (Slice rest = buffer_slice(&config->bind); listeners_next_address(&rest, &address);) {
+    for (Slice rest = buffer_slice(&config->bind); config_next_word(&rest, &address);) {
         count++;
     }
     return count;
@@ -108,7 +93,7 @@ bool listeners_open(Server *server) {
         return false;
     }
     Slice rest = buffer_slice(&server->config.bind);
-    for (Slice address; server->config.port != 0 && listeners_next_address(&rest, &address);) {
+    for (Slice address; server->config.port != 0 && config_next_word(&rest, &address);) {
         if (!listen_on(server, address)) {
             listeners_close(server);
             return false;

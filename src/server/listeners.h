@@ -16,5 +16,3 @@ bool listeners_open(struct Server *server);
 void listeners_close(struct Server *server);
 
 size_t listeners_count_addresses(const Config *config);
-/* Takes the next address, as it is written, off the front of a `bind` value. */
-bool listeners_next_address(Slice *addresses, Slice *address);

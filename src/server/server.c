@@ -15,7 +15,6 @@ static const int stop_signals[] = {SIGTERM, SIGINT};
 
 /* Leaves `dir` absolute, as CONFIG GET reports it. */
 static bool enter_directory(Buffer *dir) {
-    *buffer_reserve(dir, 1) = '\0';
     char absolute[PATH_MAX];
     if (chdir(dir->data) != 0 || !getcwd(absolute, sizeof absolute)) {
         log_write(LOG_WARNING, "Cannot use '%s' as the working directory: %s", dir->data,
@@ -23,7 +22,7 @@ static bool enter_directory(Buffer *dir) {
         return false;
     }
     buffer_release(dir);
-    buffer_append(dir, slice_of(absolute));
+    buffer_printf(dir, "%s", absolute);
     return true;
 }
 
@@ -52,13 +51,18 @@ static bool prepare_process(Config *config) {
 }
 
 void server_request_stop(Server *server) {
+    server->stopping = true;
     listeners_close(server);
+    Link *all = &server->connections.all;
+    for (Link *link = all->next; link != all; link = link->next) {
+        connection_finish(CONTAINER_OF(link, Connection, link));
+    }
     uv_stop(&server->loop);
 }
 
 static void on_stop_signal(uv_signal_t *handle, int number) {
     log_write(LOG_NOTICE, "Received %s, shutting down", number == SIGINT ? "SIGINT" : "SIGTERM");
-    server_request_stop(handle->data);
+    ((Server *)handle->data)->storage.stop_wanted = true;
 }
 
 static void watch_signals(Server *server) {
@@ -84,11 +88,12 @@ static void unwatch_signals(Server *server) {
 
 static void start(Server *server) {
     watch_signals(server);
-    workers_start(&server->workers, &server->loop);
+    workers_start(&server->workers, &server->loop, WORKERS_FOR_JOBS);
     engine_init(&server->engine, &server->config.engine, &server->workers.executor,
                 connection_resume);
     server_register_commands(server);
     connections_start(server);
+    storage_start(server);
     metrics_start(server);
     upkeep_start(server);
 }
@@ -101,6 +106,9 @@ static bool serve(Server *server) {
         log_write(LOG_WARNING, "Configured to listen nowhere: check port and bind");
         return false;
     }
+    if (!storage_open(server)) {
+        return server->stopping;
+    }
     log_write(LOG_NOTICE, "Ready to accept connections on port %zu", server->config.port);
     uv_run(&server->loop, UV_RUN_DEFAULT);
     return true;
@@ -111,6 +119,7 @@ static void stop(Server *server) {
     upkeep_stop(server);
     connections_stop(server);
     workers_stop(&server->workers);
+    storage_stop(server);
     unwatch_signals(server);
     uv_run(&server->loop, UV_RUN_DEFAULT);
     uv_loop_close(&server->loop);
@@ -130,7 +139,7 @@ bool server_run(Server *server) {
         log_write(LOG_WARNING, "Cannot start the event loop: %s", uv_strerror(status));
         return false;
     }
-    log_write(LOG_NOTICE, "Venn " VENN_VERSION " is starting. It keeps data in memory only");
+    log_write(LOG_NOTICE, "Venn " VENN_VERSION " is starting");
     start(server);
     bool served = serve(server);
     stop(server);

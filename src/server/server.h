@@ -4,6 +4,7 @@
 #include "config.h"
 #include "listeners.h"
 #include "metrics.h"
+#include "storage.h"
 #include "upkeep.h"
 #include "venn/commands/engine.h"
 #include "workers.h"
@@ -46,14 +47,17 @@ typedef struct Server {
     Listeners listeners;
     Upkeep upkeep;
     Metrics metrics;
+    Storage storage;
     uv_signal_t stop_signals[2];
+    bool stopping;
 } Server;
 
 /* Serves until told to stop. `server` is all zeros but for its config, which stays the caller's.
  * False, with the reason in the log, if it could not start. */
 bool server_run(Server *server);
 
-/* Stops listening at once, and ends server_run after this turn of the loop. Safe in a command. */
+/* Stops listening and running commands at once, and ends server_run after this turn of the loop.
+ * Saves nothing: see storage_shut_down. Safe in a command. */
 void server_request_stop(Server *server);
 
 /* Adds this layer's commands, whose context is the server. */

@@ -1,10 +1,10 @@
 /* One turn of the loop, for the connections.
  *
  * While libuv polls, each readable connection runs its requests straight from a shared buffer.
- * Afterwards, each that has something to do is *due*: it runs requests that were left over, and
- * sends its replies in one write. A connection gets a bounded share of each turn, both in time
- * and in bytes sent. One that has used it up is not read from until it has caught up, so a deep
- * pipeline waits in the kernel and on the client's side. */
+ * Afterwards, each that has something to do is *due*: it runs requests that were left over and,
+ * once the log has what all of them changed, sends its replies in one write. A connection gets a
+ * bounded share of each turn, both in time and in bytes sent. One that has used it up is not read
+ * from until it has caught up, so a deep pipeline waits in the kernel and on the client's side. */
 #include "turn.h"
 
 #include "venn/base/clock.h"
@@ -204,7 +204,7 @@ static void note_write(Connection *connection, ssize_t result) {
         connection->output_failed = true;
         return;
     }
-    reply_consume(&connection->client.reply, (size_t)result);
+    reply_consume(&connection->outbox, (size_t)result);
     connection->server->network.writes++;
     connection->server->network.bytes_out += (size_t)result;
     connection->bytes_out += (size_t)result;
@@ -219,8 +219,25 @@ static void on_written(uv_write_t *write, int status) {
     turn_schedule(connection);
 }
 
+/* A write that was promised the disk and has not reached it must not be acknowledged. Its reply
+ * cannot be told from its neighbours', so all of the turn's become the error. */
+static void clear_replies(Connection *connection) {
+    Client *client = &connection->client;
+    const char *error = client->wrote ? storage_unkept_write_error(connection->server) : NULL;
+    if (error) {
+        size_t count = reply_count_whole(&client->reply);
+        reply_release(&client->reply);
+        while (count-- > 0) {
+            reply_error(&client->reply, error);
+        }
+    }
+    client->wrote = false;
+    reply_splice(&connection->outbox, &client->reply);
+}
+
 void turn_send(Connection *connection) {
-    Reply *reply = &connection->client.reply;
+    clear_replies(connection);
+    Reply *reply = &connection->outbox;
     if (connection->writing > 0 || reply_pending(reply) == 0) {
         return;
     }
@@ -256,18 +273,15 @@ static bool has_no_more_to_run(const Connection *connection) {
             (state == CLIENT_BLOCKED || (state == CLIENT_READY && !connection->runnable)));
 }
 
-static void serve(Connection *connection) {
+static void conclude(Connection *connection) {
     Client *client = &connection->client;
-    if (connection->runnable) {
-        run_backlog(connection);
-    }
     bool ending = has_no_more_to_run(connection);
     if (ending) {
         uv_timer_stop(&connection->block_timer);
         engine_drop_client(&connection->server->engine, client);
     }
     turn_send(connection);
-    bool unsent = reply_pending(&client->reply) > 0;
+    bool unsent = reply_pending(&connection->outbox) > 0;
     if (ending && !unsent) {
         connection_close(connection);
         return;
@@ -282,13 +296,23 @@ static void serve(Connection *connection) {
 static void serve_due(uv_check_t *handle) {
     Server *server = CONTAINER_OF(handle, Server, connections.after_poll);
     Connections *connections = &server->connections;
-    Link due;
-    list_take_all(&due, &connections->due);
-    uv_idle_stop(&connections->keep_turning);
-    while (!list_is_empty(&due)) {
-        Connection *connection = CONTAINER_OF(due.next, Connection, due_link);
+    /* Running one connection's requests can make others due, which then get their share too. */
+    Link served;
+    list_init(&served);
+    while (!list_is_empty(&connections->due)) {
+        Connection *connection = CONTAINER_OF(connections->due.next, Connection, due_link);
         list_remove(&connection->due_link);
-        serve(connection);
+        list_append(&served, &connection->due_link);
+        if (connection->runnable) {
+            run_backlog(connection);
+        }
+    }
+    uv_idle_stop(&connections->keep_turning);
+    storage_turn(server);
+    while (!list_is_empty(&served)) {
+        Connection *connection = CONTAINER_OF(served.next, Connection, due_link);
+        list_remove(&connection->due_link);
+        conclude(connection);
     }
     server->network.loop_turns++;
     connections->turn++;

@@ -28,7 +28,10 @@ static void on_tick(uv_timer_t *tick) {
         upkeep->idle_check_ms = uv_now(&server->loop);
         admission_close_idle(server, clock_wall_us());
     }
-    uv_idle_start(&upkeep->sweep, sweep_one_slice);
+    storage_tick(server);
+    if (!server->engine.loading) {
+        uv_idle_start(&upkeep->sweep, sweep_one_slice);
+    }
 }
 
 void upkeep_schedule(Server *server) {

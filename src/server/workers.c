@@ -2,6 +2,7 @@
 
 #include "venn/base/log.h"
 
+#include <sched.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -16,10 +17,18 @@ static Task *take_first(Link *tasks) {
     return task;
 }
 
+/* Linux keeps both of these for each thread. A batch thread that wakes does not push aside the one
+ * that woke it. */
+static void yield_to_loop(void) {
+    (void)sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0});
+    (void)setpriority(PRIO_PROCESS, (id_t)gettid(), WORKER_NICENESS);
+}
+
 static void work(void *context) {
     Workers *workers = context;
-    /* Linux keeps a niceness for each thread, and anyone may raise their own. */
-    (void)setpriority(PRIO_PROCESS, (id_t)gettid(), WORKER_NICENESS);
+    if (workers->role == WORKERS_FOR_JOBS) {
+        yield_to_loop();
+    }
     uv_mutex_lock(&workers->lock);
     while (!workers->stopping || !list_is_empty(&workers->waiting)) {
         if (list_is_empty(&workers->waiting)) {
@@ -65,10 +74,11 @@ static void collect(uv_async_t *handle) {
     finish_all(workers, &done);
 }
 
-void workers_start(Workers *workers, uv_loop_t *loop) {
+void workers_start(Workers *workers, uv_loop_t *loop, WorkersRole role) {
     size_t count = uv_available_parallelism();
     count = count < WORKERS_MIN ? WORKERS_MIN : count > WORKERS_MAX ? WORKERS_MAX : count;
-    *workers = (Workers){.executor = {submit}, .thread_count = count};
+    count = role == WORKERS_FOR_DISK ? 1 : count;
+    *workers = (Workers){.executor = {submit}, .thread_count = count, .role = role};
     list_init(&workers->waiting);
     list_init(&workers->done);
     bool failed = uv_mutex_init(&workers->lock) || uv_cond_init(&workers->has_work) ||

@@ -1,4 +1,4 @@
-/* The threads that run jobs and free big values, at low priority so that the loop goes first. */
+/* A pool of threads behind the Executor interface. */
 #pragma once
 
 #include "venn/base/executor.h"
@@ -6,6 +6,11 @@
 #include <uv.h>
 
 enum { WORKERS_MAX = 16 };
+
+typedef enum {
+    WORKERS_FOR_JOBS, /* several, at low priority so that the loop goes first */
+    WORKERS_FOR_DISK, /* one, which takes its tasks in order */
+} WorkersRole;
 
 typedef struct {
     Executor executor;
@@ -18,8 +23,9 @@ typedef struct {
     size_t unfinished;
     uv_thread_t threads[WORKERS_MAX];
     size_t thread_count;
+    WorkersRole role;
 } Workers;
 
-void workers_start(Workers *workers, uv_loop_t *loop);
+void workers_start(Workers *workers, uv_loop_t *loop, WorkersRole role);
 /* Sees every task through, ends the threads and closes the handle. Not from within a command. */
 void workers_stop(Workers *workers);

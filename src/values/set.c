@@ -239,11 +239,20 @@ typedef struct {
     MemberSink *next;
 } Popper;
 
-/* The member may point into the set: a removal has no use for it once it has found the place. */
+/* Removes the drawn members one by one. That may move those still to come, so they are copied. A
+ * repeat is dropped, which leaves each draw uniform over the members that remain. */
 static void pop_drawn(MemberSink *sink, const MemberBatch *batch) {
     Popper *popper = (Popper *)sink;
-    popper->next->take(popper->next, batch);
-    set_remove(popper->set, batch->members, 1);
+    Slice *copies = slices_clone(batch->members, batch->count);
+    MemberBatch popped;
+    popped.count = 0;
+    for (size_t i = 0; i < batch->count; i++) {
+        if (set_remove(popper->set, &copies[i], 1) > 0) {
+            batch_add(&popped, copies[i], 1);
+        }
+    }
+    popper->next->take(popper->next, &popped);
+    mem_free(copies);
 }
 
 void set_pop(Set *set, size_t count, Random *random, const ValueLimits *limits, MemberSink *sink) {
@@ -251,8 +260,8 @@ void set_pop(Set *set, size_t count, Random *random, const ValueLimits *limits, 
     enum { POPPED_PER_KEPT = 5 };
     if (count / POPPED_PER_KEPT < value_count(set) - count) {
         Popper popper = {{pop_drawn}, set, sink};
-        for (size_t i = 0; i < count; i++) {
-            members_draw(set, 1, random, &popper.sink);
+        for (size_t kept = value_count(set) - count; value_count(set) > kept;) {
+            members_draw(set, value_count(set) - kept, random, &popper.sink);
         }
         return;
     }

@@ -52,9 +52,53 @@ static Set intersect(Algebra *algebra, const ValueLimits *limits) {
     return set;
 }
 
+/* The largest source, if it is a table that is too big for the result to be anything else. */
+static const Source *find_big_table(const Algebra *algebra, const ValueLimits *limits) {
+    const Source *largest = algebra->sources;
+    for (size_t i = 1; i < algebra->count; i++) {
+        if (value_count(&algebra->sources[i].value) > value_count(&largest->value)) {
+            largest = &algebra->sources[i];
+        }
+    }
+    bool is_big = value_count(&largest->value) > compact_max(limits);
+    return is_big && largest->value.layout == LAYOUT_DICT ? largest : NULL;
+}
+
+/* Copies the largest source's pages whole. If the others are small, its table is copied too. If
+ * there is one other, it is sifted through the source's table, and the result is indexed once. */
+static Set unite_with(const Algebra *algebra, const Source *largest, const ValueLimits *limits) {
+    size_t size = value_count(&largest->value);
+    bool others_are_small = sources_total(algebra->sources, algebra->count) - size < size / 8;
+    bool sifts = algebra->count == 2 && !others_are_small;
+    SetBuilder builder = set_builder_make(LAYOUT_DICT, sifts, limits);
+    const Dict *source = largest->value.pointer;
+    Dict *result = builder.set.pointer;
+    result->arena = arena_copy(&source->arena);
+    builder.count = size;
+    if (others_are_small) {
+        result->table = hashtable_copy(&source->table);
+    } else if (!sifts) {
+        dict_reindex(result, sources_union_estimate(algebra));
+    }
+    for (const Source *other = algebra->sources; other < algebra->sources + algebra->count;
+         other++) {
+        if (other != largest && sifts) {
+            Source pair[] = {*other, *largest};
+            filter_difference(&(Algebra){DIFFERENCE, .sources = pair, .count = 2}, &builder.sink);
+        } else if (other != largest) {
+            members_emit(&other->value, &builder.sink);
+        }
+    }
+    return set_builder_finish(&builder);
+}
+
 static Set unite(const Algebra *algebra, LayoutId first_layout, const ValueLimits *limits) {
     if (merges_integers(algebra, limits)) {
         return settle_integers(merged(algebra), LAYOUT_INTSET, limits);
+    }
+    const Source *largest = find_big_table(algebra, limits);
+    if (largest) {
+        return unite_with(algebra, largest, limits);
     }
     SetBuilder builder = set_builder_make(first_layout, algebra->count == 1, limits);
     builder.expected = algebra->count == 1 ? 0 : sources_union_estimate(algebra);

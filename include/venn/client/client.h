@@ -45,6 +45,7 @@ typedef struct Client {
     Reply reply;
     ReplyMode reply_mode;
     bool muted; /* the current command's reply is dropped */
+    bool wrote; /* has changed data since the server last cleared this */
     bool authenticated;
     bool local; /* connected over loopback */
 

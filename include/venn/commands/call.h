@@ -13,7 +13,9 @@ struct Call {
     Args args;   /* placed after the name, or after a subcommand's; valid during the call only */
     int64_t now; /* milliseconds since the epoch */
     CommandEntry *command;
-    bool atomic; /* inside EXEC: it may neither block nor leave the loop */
+    Effect *effect;         /* NULL unless effects are recorded; see recording.h */
+    size_t members_changed; /* for a handler to set; otherwise the keys that it changes count */
+    bool atomic;            /* inside EXEC: it may neither block nor leave the loop */
 };
 
 /* Replies with the argument reader's error, if it has one. */

@@ -22,17 +22,20 @@ typedef enum {
     CMD_NO_AUTH = 1 << 11,
     CMD_NO_MULTI = 1 << 12,
     CMD_ALLOW_BUSY = 1 << 13,
+    CMD_NO_ASYNC_LOADING = 1 << 14,
     /* ACL categories that follow neither from the flags above nor from the group. */
-    CMD_DANGEROUS = 1 << 14,
-    CMD_KEYSPACE = 1 << 15,
-    CMD_CONNECTION = 1 << 16,
+    CMD_ADMIN_CATEGORY = 1 << 15,
+    CMD_DANGEROUS = 1 << 16,
+    CMD_KEYSPACE = 1 << 17,
+    CMD_CONNECTION = 1 << 18,
     /* Venn's own. */
-    CMD_NOT_QUEUED = 1 << 17, /* runs at once inside MULTI */
-    CMD_RUNS_QUEUE = 1 << 18, /* touches the keys of the client's transaction */
-    CMD_JOINS = 1 << 19,      /* may touch keys that it does not name: waits for all jobs */
-    CMD_LISTS_KEYS = 1 << 20, /* reveals which keys exist */
-    CMD_SWITCHES_DB = 1 << 21,
-    CMD_GUARDED = 1 << 22, /* needs enable-debug-command */
+    CMD_NOT_QUEUED = 1 << 19, /* runs at once inside MULTI */
+    CMD_RUNS_QUEUE = 1 << 20, /* touches the keys of the client's transaction */
+    CMD_JOINS = 1 << 21,      /* may touch keys that it does not name: waits for all jobs */
+    CMD_LISTS_KEYS = 1 << 22, /* reveals which keys exist */
+    CMD_SWITCHES_DB = 1 << 23,
+    CMD_GUARDED = 1 << 24,      /* needs enable-debug-command */
+    CMD_SHOWS_HEALTH = 1 << 25, /* fails while writes do */
 } CommandFlag;
 
 /* As COMMAND INFO reports them. A key that is not KEY_RO counts as written. */
@@ -79,6 +82,8 @@ typedef struct {
     const char *summary;
     const char *since; /* the Redis version that introduced it */
     const char *tips;  /* COMMAND INFO's, separated by spaces */
+    /* For a write that would not repeat exactly: writes what stands for it in the log. */
+    void (*effect)(const Call *call);
     /* For prefetching: an argument that is looked up in the first key; -1 is the last. */
     int member_index;
     /* For prefetching in a sorted set. `args` stands after the key, and has the right arity. */

@@ -4,6 +4,7 @@
 #include "venn/client/blocking.h"
 #include "venn/client/watch.h"
 #include "venn/commands/table.h"
+#include "venn/keyspace/effects.h"
 #include "venn/resp/request.h"
 
 typedef enum { ALLOW_NO, ALLOW_YES, ALLOW_LOCAL } Allowance;
@@ -30,10 +31,13 @@ typedef struct {
 typedef struct {
     Link running;
     size_t running_count;
-    Link parked; /* clients, in order of arrival */
+    size_t in_place_count; /* of them, those whose key is half changed */
+    Link parked;           /* clients, in order of arrival */
     size_t parked_count;
     size_t joiners;         /* parked clients that wait for all jobs */
     int64_t first_deadline; /* among the keys of running jobs */
+    void (*when_idle)(void *context);
+    void *when_idle_context;
 } Jobs;
 
 typedef struct {
@@ -50,6 +54,14 @@ typedef struct {
     Random random;
     Reply discarded; /* takes the replies that nobody gets */
     uint64_t last_client_id;
+
+    /* The server sets these two. */
+    bool loading;
+    const char *write_refusal; /* the error that writes get, or NULL */
+
+    Effect effect;    /* the running command's */
+    uint64_t changes; /* to members and keys, as Redis counts them for its save points */
+    bool flushed_all; /* FLUSHALL sets it */
 
     EngineStats stats;
     Dict errors; /* an error's code to its uint64_t count */
@@ -80,3 +92,12 @@ size_t engine_run(Engine *engine, Client *client, const Request *requests, size_
 
 /* Ends a blocked client's wait with `error`, or as if it had timed out if that is NULL. */
 void engine_unblock(Engine *engine, Client *client, const char *error);
+
+/* Jobs are running. Starts no more until they are done, and then calls back, outside any command.
+ */
+void engine_when_idle(Engine *engine, void (*callback)(void *context), void *context);
+
+/* Runs commands from a log, as `client`, which is used for nothing else. No job is running. Returns
+ * how many succeeded, and if that is fewer than all, appends the reason to `why`. */
+size_t engine_replay(Engine *engine, Client *client, const Request *requests, size_t count,
+                     Buffer *why);

@@ -17,6 +17,8 @@ typedef struct {
     Reply *reply;
     Random *random;
     const ValueLimits *limits;
+    const Slice *argv;
+    Effect *effect; /* NULL unless effects are recorded */
 } Workbench;
 
 typedef struct {

@@ -33,7 +33,7 @@ struct KeyObserver {
 };
 
 typedef struct {
-    uint64_t changes;
+    uint64_t changes; /* that commands have made, which leaves out expiry */
     uint64_t expired;
     uint64_t freed_lazily; /* values that a worker has freed */
     size_t freeing;        /* values that wait for that */

@@ -62,6 +62,9 @@ void reply_attribute(Reply *reply, size_t pairs);
  * tail is linked, not copied. This is how elements are written before their number is known. */
 void reply_splice(Reply *reply, Reply *tail);
 
+/* How many whole replies the queue holds, none of it consumed. Reads them all. */
+size_t reply_count_whole(const Reply *reply);
+
 /* The bytes written and not yet consumed. */
 size_t reply_pending(const Reply *reply);
 size_t reply_memory(const Reply *reply);

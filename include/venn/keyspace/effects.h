@@ -1,0 +1,39 @@
+/* The stream of effects: what has changed the data, as plain commands that repeat the change
+ * exactly, whenever they run and on Redis and Valkey too. */
+#pragma once
+
+#include "venn/keyspace/keyspace.h"
+#include "venn/resp/reply.h"
+
+/* The commands that stand for one change. All zeros is none. */
+typedef struct {
+    Reply commands;
+    size_t count;
+} Effect;
+
+/* Starts a command of `argc` words, the first two of them given. The caller writes the others to
+ * the returned queue as bulks. */
+Reply *effect_begin(Effect *effect, size_t argc, const char *name, Slice key);
+/* Leaves it empty. */
+void effect_release(Effect *effect);
+
+/* While nobody records, effects are not even made. Starting also starts a new stream, which
+ * assumes no database to be selected. */
+void effects_start(Keyspace *keyspace);
+void effects_stop(Keyspace *keyspace);
+bool effects_are_recorded(const Keyspace *keyspace);
+
+/* Appends the effect and leaves it empty. One of several commands becomes a transaction. */
+void effects_record(Db *db, Effect *effect);
+void effects_record_command(Db *db, const Slice *argv, size_t argc);
+/* What is recorded between these two is one transaction. They nest. */
+void effects_begin_group(Keyspace *keyspace);
+void effects_end_group(Keyspace *keyspace);
+
+/* What has been recorded, for the reader to consume between commands. */
+Reply *effects_stream(Keyspace *keyspace);
+
+/* While a log is replayed, no key expires: the log itself says when one did. */
+void keyspace_ignore_deadlines(Keyspace *keyspace, bool ignore);
+/* Whether a deadline that a command sets at `now` ends its key at once. */
+bool db_deadline_is_past(const Db *db, int64_t deadline, int64_t now);

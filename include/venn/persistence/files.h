@@ -1,0 +1,16 @@
+/* Putting files on disk so that a crash leaves the old one or the new one. Each call returns 0 or
+ * an errno value. */
+#pragma once
+
+#include "venn/base/slice.h"
+
+/* Writes all of it, through interruptions and short writes. */
+int file_write(int fd, Slice bytes);
+
+/* Makes the names in the folder that holds `path` durable. */
+int file_sync_folder(const char *path);
+
+/* Has `fill` write the file `temporary`, then syncs it, renames it to `path` and syncs the folder.
+ * On failure the temporary file is removed. */
+int file_replace(const char *path, const char *temporary, int (*fill)(void *context, int fd),
+                 void *context);

@@ -1,0 +1,24 @@
+/* What a reader of snapshots or logs is given, and what it reports. */
+#pragma once
+
+#include "venn/base/buffer.h"
+#include "venn/keyspace/keyspace.h"
+
+typedef struct Load Load;
+
+struct Load {
+    Keyspace *keyspace;
+    const ValueLimits *limits;
+    int64_t now;
+    /* May be NULL. Called about once for each megabyte read, also within a big value. Returning
+     * false ends the load as a failure. It does not touch the keyspace. */
+    bool (*progress)(Load *load);
+
+    uint64_t bytes_total; /* set before the first call of `progress` */
+    uint64_t bytes_done;
+    uint64_t keys_loaded;  /* from snapshots */
+    uint64_t keys_expired; /* left out of them */
+    /* After a failure: one NUL-ended line that names the file, the offset and the cause, and any
+     * key with its odd bytes escaped. The caller releases it. */
+    Buffer error;
+};

@@ -1,0 +1,105 @@
+#include "recording.h"
+
+#include "access.h"
+#include "venn/values/string.h"
+
+static bool add_string(void *context, Access access) {
+    Effect *effect = context;
+    const Entry *entry = db_peek(access.db, access.key);
+    if (!entry) {
+        effect_begin(effect, 2, "DEL", access.key);
+        return false;
+    }
+    bool expires = entry->deadline != NO_DEADLINE;
+    Reply *words = effect_begin(effect, expires ? 5 : 3, "SET", access.key);
+    StringRoom room;
+    reply_bulk(words, string_bytes(&entry->value, &room));
+    if (expires) {
+        reply_text(words, "PXAT");
+        reply_bulk_integer(words, entry->deadline);
+    }
+    return false;
+}
+
+void effect_as_strings(const Call *call) {
+    access_any(call, add_string, call->effect);
+}
+
+void effect_as_deadline(const Call *call) {
+    Slice key = call->args.argv[1];
+    const Entry *entry = db_peek(call->db, key);
+    if (entry && entry->deadline != NO_DEADLINE) {
+        reply_bulk_integer(effect_begin(call->effect, 3, "PEXPIREAT", key), entry->deadline);
+    } else {
+        effect_begin(call->effect, 2, entry ? "PERSIST" : "DEL", key);
+    }
+}
+
+void effect_as_deletion(const Call *call) {
+    effect_begin(call->effect, 2, "DEL", call->args.argv[1]);
+}
+
+static void record_members(MemberSink *sink, const MemberBatch *batch) {
+    const MemberRecorder *recorder = (MemberRecorder *)sink;
+    if (recorder->effect && batch->count > 0) {
+        size_t argc = 2 + batch->count * (recorder->with_scores ? 2 : 1);
+        Reply *words = effect_begin(recorder->effect, argc, recorder->command, recorder->key);
+        for (size_t i = 0; i < batch->count; i++) {
+            if (recorder->with_scores) {
+                reply_double(words, batch->scores[i]);
+            }
+            reply_bulk(words, batch->members[i]);
+        }
+    }
+    if (recorder->next) {
+        recorder->next->take(recorder->next, batch);
+    }
+}
+
+MemberRecorder member_recorder(Effect *effect, const char *command, Slice key, bool with_scores,
+                               MemberSink *next) {
+    return (MemberRecorder){{record_members}, effect, command, key, with_scores, next};
+}
+
+static void record(const Call *call) {
+    if (call->effect->count == 0 && call->command->row->effect) {
+        call->command->row->effect(call);
+    }
+    if (call->effect->count > 0) {
+        effects_record(call->db, call->effect);
+    } else {
+        effects_record_command(call->db, call->args.argv, call->args.argc);
+    }
+}
+
+static bool count_written(void *context, Access access) {
+    *(size_t *)context += access.writes;
+    return false;
+}
+
+/* A key that gets both a value and a deadline has changed once. */
+static uint64_t count_changes(const Call *call, uint64_t announced) {
+    size_t written = 0;
+    if (call->members_changed > 0 || announced == 1) {
+        return call->members_changed > 0 ? call->members_changed : 1;
+    }
+    access_any(call, count_written, &written);
+    return written > 0 && written < announced ? written : announced;
+}
+
+void call_record(const Call *call, uint64_t changes_before) {
+    uint64_t announced = keyspace_stats(call->engine->keyspace)->changes - changes_before;
+    if (announced == 0) {
+        if (call->effect) {
+            effect_release(call->effect);
+        }
+        return;
+    }
+    call->engine->changes += count_changes(call, announced);
+    if (call->client) {
+        call->client->wrote = true;
+    }
+    if (call->effect) {
+        record(call);
+    }
+}

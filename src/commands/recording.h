@@ -1,0 +1,30 @@
+/* What a command leaves in the stream of effects. By default that is the command itself, if it
+ * has changed anything. One that would not repeat exactly, or that Valkey lacks, either names one
+ * of the functions here as its row's `effect`, or writes its own to `call->effect`, which wins. */
+#pragma once
+
+#include "venn/commands/call.h"
+#include "venn/values/members.h"
+
+/* For each key that the row names, what is there now: SET with any deadline, or DEL. */
+void effect_as_strings(const Call *call);
+/* For the first key: PEXPIREAT, PERSIST or DEL. */
+void effect_as_deadline(const Call *call);
+/* DEL of the first key. */
+void effect_as_deletion(const Call *call);
+
+/* A sink that writes a command such as SREM or ZADD for each batch, and passes the batch on. */
+typedef struct {
+    MemberSink sink;
+    Effect *effect;
+    const char *command;
+    Slice key;
+    bool with_scores;
+    MemberSink *next; /* may be NULL */
+} MemberRecorder;
+
+MemberRecorder member_recorder(Effect *effect, const char *command, Slice key, bool with_scores,
+                               MemberSink *next);
+
+/* Ends a write: counts and records it, if the keyspace's changes have passed `changes_before`. */
+void call_record(const Call *call, uint64_t changes_before);

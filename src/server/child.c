@@ -1,0 +1,86 @@
+/* The forked process that writes the keyspace as it was at one moment, while the server goes on. */
+#include "server.h"
+#include "venn/base/clock.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static void report(Server *server, int error) {
+    Child *child = &server->storage.child;
+    child->kind = CHILD_NONE;
+    child->ended(server, error);
+}
+
+static void on_child_signal(uv_signal_t *handle, int number) {
+    (void)number;
+    Server *server = handle->data;
+    const Child *child = &server->storage.child;
+    int status;
+    if (child->kind == CHILD_NONE || waitpid(child->pid, &status, WNOHANG) != child->pid) {
+        return;
+    }
+    if (WIFSIGNALED(status)) {
+        log_write(LOG_WARNING, "The background process was ended by signal %d", WTERMSIG(status));
+    }
+    report(server, WIFEXITED(status) ? WEXITSTATUS(status) : EINTR);
+}
+
+void child_init(Server *server) {
+    uv_signal_t *exits = &server->storage.child.exits;
+    uv_signal_init(&server->loop, exits);
+    exits->data = server;
+    uv_signal_start(exits, on_child_signal, SIGCHLD);
+}
+
+/* The child must not answer signals through libuv's handlers, keep clients' sockets or the file
+ * locks open, or outlive the server and overwrite what its successor has saved. */
+static void leave_parent(pid_t parent, const sigset_t *mask) {
+    (void)signal(SIGTERM, SIG_DFL);
+    (void)signal(SIGCHLD, SIG_DFL);
+    (void)signal(SIGINT, SIG_IGN); /* a terminal sends it to both, and the server decides */
+    pthread_sigmask(SIG_SETMASK, mask, NULL);
+    closefrom(STDERR_FILENO + 1);
+    prctl(PR_SET_PDEATHSIG, (unsigned long)SIGKILL);
+    if (getppid() != parent) {
+        _exit(ECANCELED);
+    }
+}
+
+void child_start(Server *server, ChildKind kind, ChildWork *work, const void *argument,
+                 void (*ended)(Server *server, int error)) {
+    Child *child = &server->storage.child;
+    sigset_t all;
+    sigset_t mask;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &mask);
+    pid_t parent = getpid();
+    int64_t start = clock_steady_us();
+    child->pid = fork();
+    int error = errno;
+    if (child->pid == 0) {
+        leave_parent(parent, &mask);
+        _exit(work(server, argument));
+    }
+    pthread_sigmask(SIG_SETMASK, &mask, NULL);
+    child->kind = kind;
+    child->ended = ended;
+    if (child->pid < 0) {
+        report(server, error);
+    } else {
+        child->forks++;
+        child->fork_us = clock_steady_us() - start;
+    }
+}
+
+void child_cancel(Server *server, ChildKind kind) {
+    const Child *child = &server->storage.child;
+    if (kind != CHILD_NONE && child->kind == kind) {
+        kill(child->pid, SIGKILL);
+        while (waitpid(child->pid, NULL, 0) < 0 && errno == EINTR) {
+        }
+        report(server, ECANCELED);
+    }
+}

@@ -1,0 +1,136 @@
+/* Rewriting the log: a new base from memory, and a new increment for what comes after it. */
+#include "server.h"
+#include "venn/base/mem.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+typedef struct {
+    Task task;
+    Buffer paths; /* each ends in a NUL */
+} Removal;
+
+static void remove_files(Task *task) {
+    Slice paths = buffer_slice(&CONTAINER_OF(task, Removal, task)->paths);
+    for (size_t at = 0; at < paths.length; at += strlen(paths.data + at) + 1) {
+        unlink(paths.data + at);
+    }
+}
+
+static void forget_files(Task *task) {
+    Removal *removal = CONTAINER_OF(task, Removal, task);
+    buffer_release(&removal->paths);
+    mem_free(removal);
+}
+
+/* Deleting a big file takes long enough to leave to the disk's thread. */
+static int switch_over(Journal *journal) {
+    Removal *removal = mem_alloc(sizeof *removal);
+    *removal = (Removal){.task = {.run = remove_files, .finish = forget_files}};
+    int error = aof_finish_rewrite(journal->aof, &removal->paths);
+    journal->disk.executor.submit(&journal->disk.executor, &removal->task);
+    return error;
+}
+
+static void note_outcome(Server *server, int error) {
+    if (error == 0) {
+        log_write(LOG_NOTICE, "The append-only log has been rewritten");
+    } else if (error != ECANCELED) {
+        log_write(LOG_WARNING, "Cannot rewrite the append-only log in %s: %s",
+                  journal_names(server).folder, strerror(error));
+    }
+    if (error != ECANCELED) {
+        attempts_end(&server->storage.journal.rewrites, error == 0);
+    }
+}
+
+static void end(Server *server, int error) {
+    Journal *journal = &server->storage.journal;
+    bool starting = journal->state == JOURNAL_STARTING;
+    error = error ? error : switch_over(journal);
+    note_outcome(server, error);
+    if (error) {
+        aof_abandon_rewrite(journal->aof);
+    } else {
+        journal->size_after_rewrite = aof_size(journal->aof);
+    }
+    if (starting && error) {
+        effects_stop(server->engine.keyspace);
+        journal->state = JOURNAL_WAITING;
+        journal->unsynced = false;
+    } else if (starting) {
+        journal->state = JOURNAL_ON;
+        journal_set_error(server, 0);
+    }
+}
+
+static RewriteKind choose_kind(Server *server) {
+    Journal *journal = &server->storage.journal;
+    if (journal->state == JOURNAL_OFF) {
+        return REWRITE_BASE_ONLY;
+    }
+    if (journal_sync(server)) {
+        return REWRITE_CONTINUING;
+    }
+    /* What could not be written will be in the base, and must not follow it as well. */
+    journal_restart(server, journal->error);
+    return REWRITE_STARTING;
+}
+
+static bool begin(Server *server, AofBasePaths *base) {
+    Journal *journal = &server->storage.journal;
+    RewriteKind kind = choose_kind(server);
+    attempts_begin(&journal->rewrites);
+    Buffer why = {0};
+    bool claimed = storage_claim_journal(server, &why);
+    if (!claimed) {
+        log_write(LOG_WARNING, "Cannot rewrite the append-only log. %s", why.data);
+        attempts_end(&journal->rewrites, false);
+    }
+    buffer_release(&why);
+    if (!claimed) {
+        return false;
+    }
+    journal->aof = journal->aof ? journal->aof : aof_new(journal_names(server));
+    int error = aof_begin_rewrite(journal->aof, kind, base);
+    if (error) {
+        note_outcome(server, error);
+    } else if (kind != REWRITE_BASE_ONLY) {
+        journal->state = kind == REWRITE_STARTING ? JOURNAL_STARTING : JOURNAL_ON;
+        effects_start(server->engine.keyspace);
+    }
+    return error == 0;
+}
+
+static int write_base(Server *server, const void *argument) {
+    const AofBasePaths *base = argument;
+    return snapshot_write(server, base->path, base->temporary, true);
+}
+
+void rewrite_start(Server *server) {
+    AofBasePaths base;
+    if (begin(server, &base)) {
+        log_write(LOG_NOTICE, "Background append only file rewriting started");
+        child_start(server, CHILD_REWRITE, write_base, &base, end);
+    }
+}
+
+bool rewrite_now(Server *server) {
+    AofBasePaths base;
+    if (begin(server, &base)) {
+        end(server, write_base(server, &base));
+    }
+    return server->storage.journal.rewrites.failures == 0;
+}
+
+bool rewrite_is_due(const Server *server) {
+    const Journal *journal = &server->storage.journal;
+    if (journal->state != JOURNAL_ON) {
+        return journal->state == JOURNAL_WAITING && attempts_may_retry(&journal->rewrites);
+    }
+    uint64_t size = aof_size(journal->aof);
+    uint64_t before = journal->size_after_rewrite ? journal->size_after_rewrite : 1;
+    size_t percent = server->config.rewrite_percent;
+    return percent > 0 && size > server->config.rewrite_min_size &&
+           size * 100 / before >= 100 + percent && attempts_may_retry(&journal->rewrites);
+}

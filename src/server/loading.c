@@ -1,0 +1,109 @@
+/* Loading a snapshot or the log into the keyspace. */
+#include "server.h"
+#include "venn/base/clock.h"
+#include "venn/persistence/rdb.h"
+
+#include <inttypes.h>
+
+enum { LOG_INTERVAL_US = 1000000 };
+
+static bool on_progress(Load *load) {
+    Server *server = CONTAINER_OF(load, Server, storage.loading.load);
+    Loading *loading = &server->storage.loading;
+    int64_t now = clock_wall_us();
+    if (now - loading->logged_us >= LOG_INTERVAL_US) {
+        loading->logged_us = now;
+        log_write(LOG_NOTICE, "Loading: %" PRIu64 " of %" PRIu64 " MB", load->bytes_done >> 20,
+                  load->bytes_total >> 20);
+    }
+    if (loading->serves_clients) {
+        uv_run(&server->loop, UV_RUN_NOWAIT);
+    }
+    return !server->stopping;
+}
+
+typedef struct {
+    Replay replay;
+    Engine *engine;
+    Client client;
+} Replayer;
+
+static size_t run_commands(Replay *replay, const Request *requests, size_t count, Buffer *why) {
+    Replayer *replayer = CONTAINER_OF(replay, Replayer, replay);
+    return engine_replay(replayer->engine, &replayer->client, requests, count, why);
+}
+
+static bool replay_journal(Server *server, Load *load) {
+    Keyspace *keyspace = server->engine.keyspace;
+    Replayer replayer = {{run_commands, server->config.load_truncated}, .engine = &server->engine};
+    client_init(&replayer.client, 0, keyspace_db(keyspace, 0));
+    keyspace_ignore_deadlines(keyspace, true);
+    bool loaded = aof_load(journal_names(server), load, &replayer.replay);
+    keyspace_ignore_deadlines(keyspace, false);
+    client_release(&replayer.client);
+    server->engine.flushed_all = false;
+    return loaded;
+}
+
+static size_t count_keys(const Keyspace *keyspace) {
+    size_t count = 0;
+    for (size_t i = 0; i < keyspace_db_count(keyspace); i++) {
+        count += db_count(keyspace_db(keyspace, i));
+    }
+    return count;
+}
+
+static bool load(Server *server, LoadSource source, bool serves_clients) {
+    Loading *loading = &server->storage.loading;
+    int64_t start = clock_wall_us();
+    *loading = (Loading){
+        .load = {server->engine.keyspace, &server->config.engine.limits, start / 1000,
+                 .progress = on_progress},
+        .started_us = start,
+        .logged_us = start,
+        .serves_clients = serves_clients,
+    };
+    const char *snapshot = config_text(&server->config.snapshot_name);
+    const char *name = source == FROM_JOURNAL ? "the append-only log" : snapshot;
+    log_write(LOG_NOTICE, "Loading %s", name);
+    server->engine.loading = true;
+    bool loaded = source == FROM_JOURNAL ? replay_journal(server, &loading->load)
+                                         : rdb_load(&loading->load, snapshot);
+    server->engine.loading = false;
+    if (loaded) {
+        log_write(LOG_NOTICE, "DB loaded from %s: %zu keys in %.3f seconds", name,
+                  count_keys(server->engine.keyspace), (double)(clock_wall_us() - start) / 1e6);
+    } else if (!server->stopping) {
+        log_write(LOG_WARNING, "Cannot load the data in %s: %s", config_text(&server->config.dir),
+                  loading->load.error.data);
+    }
+    buffer_release(&loading->load.error);
+    return loaded;
+}
+
+bool load_at_start(Server *server, LoadSource source) {
+    return load(server, source, true) && !server->stopping;
+}
+
+static void swap_all(Keyspace *a, Keyspace *b) {
+    for (size_t i = 0; i < keyspace_db_count(a); i++) {
+        db_swap(keyspace_db(a, i), keyspace_db(b, i), 0);
+    }
+}
+
+bool load_again(Server *server, LoadSource source) {
+    Keyspace *keyspace = server->engine.keyspace;
+    bool recorded = effects_are_recorded(keyspace);
+    effects_stop(keyspace);
+    Keyspace *aside = keyspace_new(keyspace_db_count(keyspace), &server->workers.executor);
+    swap_all(keyspace, aside);
+    bool loaded = load(server, source, false);
+    if (!loaded) {
+        swap_all(keyspace, aside);
+    }
+    keyspace_free(aside);
+    if (recorded) {
+        effects_start(keyspace);
+    }
+    return loaded;
+}

@@ -1,0 +1,136 @@
+/* Taking snapshots: on the loop, in the background, and at the save points. */
+#include "server.h"
+#include "venn/base/clock.h"
+#include "venn/base/number.h"
+#include "venn/persistence/files.h"
+#include "venn/persistence/rdb.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+typedef struct {
+    const Keyspace *keyspace;
+    RdbOptions options;
+} Contents;
+
+static int fill(void *context, int fd) {
+    const Contents *contents = context;
+    return rdb_write(contents->keyspace, contents->options, fd);
+}
+
+int snapshot_write(Server *server, const char *path, const char *temporary, bool is_log_base) {
+    RdbOptions options = {server->config.compress_snapshots, is_log_base, clock_wall_us() / 1000};
+    return file_replace(path, temporary, fill, &(Contents){server->engine.keyspace, options});
+}
+
+/* One name serves, since one server writes one snapshot at a time. What a crash leaves behind is
+ * then overwritten, and does not pile up. */
+static Buffer temporary_name(const Server *server) {
+    Buffer name = {0};
+    buffer_printf(&name, "temp-%s", config_text(&server->config.snapshot_name));
+    return name;
+}
+
+static int write_snapshot(Server *server, const void *unused) {
+    (void)unused;
+    Buffer temporary = temporary_name(server);
+    int error =
+        snapshot_write(server, config_text(&server->config.snapshot_name), temporary.data, false);
+    buffer_release(&temporary);
+    return error;
+}
+
+static void note_outcome(Server *server, int error) {
+    Snapshots *snapshots = &server->storage.snapshots;
+    const char *name = config_text(&server->config.snapshot_name);
+    if (error == 0) {
+        snapshots->saved_at = clock_wall_us() / 1000000;
+        snapshots->changes_saved = snapshots->changes_at_fork;
+        log_write(LOG_NOTICE, "DB saved on disk, in %s", name);
+    } else if (error != ECANCELED) {
+        log_write(LOG_WARNING, "Cannot save %s in %s: %s", name, config_text(&server->config.dir),
+                  strerror(error));
+    }
+    if (error != ECANCELED) {
+        attempts_end(&snapshots->attempts, error == 0);
+        storage_update_refusal(server);
+    }
+}
+
+static void child_ended(Server *server, int error) {
+    if (error) {
+        Buffer temporary = temporary_name(server);
+        unlink(temporary.data);
+        buffer_release(&temporary);
+    }
+    note_outcome(server, error);
+}
+
+static bool begin(Server *server) {
+    Snapshots *snapshots = &server->storage.snapshots;
+    attempts_begin(&snapshots->attempts);
+    snapshots->changes_at_fork = server->engine.changes;
+    Buffer why = {0};
+    bool claimed = storage_claim_snapshot(server, &why);
+    if (!claimed) {
+        log_write(LOG_WARNING, "Cannot save. %s", why.data);
+        attempts_end(&snapshots->attempts, false);
+        storage_update_refusal(server);
+    }
+    buffer_release(&why);
+    return claimed;
+}
+
+bool snapshot_save(Server *server) {
+    if (!begin(server)) {
+        return false;
+    }
+    int error = write_snapshot(server, NULL);
+    note_outcome(server, error);
+    return error == 0;
+}
+
+void snapshot_start(Server *server) {
+    if (begin(server)) {
+        log_write(LOG_NOTICE, "Background saving started");
+        child_start(server, CHILD_SNAPSHOT, write_snapshot, NULL, child_ended);
+    }
+}
+
+typedef struct {
+    int64_t seconds;
+    int64_t changes;
+} SavePoint;
+
+static bool take_number(Slice *text, int64_t min, int64_t *number) {
+    Slice word;
+    return config_next_word(text, &word) && number_parse_integer(word, number) && *number >= min;
+}
+
+static bool take_save_point(Slice *text, SavePoint *point) {
+    return take_number(text, 1, &point->seconds) && take_number(text, 0, &point->changes);
+}
+
+const char *save_points_check(Slice text) {
+    for (SavePoint point; text.length > 0;) {
+        if (!take_save_point(&text, &point)) {
+            return "Invalid save parameters";
+        }
+    }
+    return NULL;
+}
+
+/* After a failure, writes may be refused, so the changes that a save point asks for never come. */
+bool snapshot_is_due(const Server *server) {
+    const Snapshots *snapshots = &server->storage.snapshots;
+    uint64_t changes = server->engine.changes - snapshots->changes_saved;
+    int64_t seconds = clock_wall_us() / 1000000 - snapshots->saved_at;
+    Slice text = buffer_slice(&server->config.save);
+    for (SavePoint point; take_save_point(&text, &point);) {
+        if (snapshots->attempts.failures > 0 ||
+            (changes >= (uint64_t)point.changes && seconds > point.seconds)) {
+            return attempts_may_retry(&snapshots->attempts);
+        }
+    }
+    return false;
+}

@@ -1,0 +1,159 @@
+/* Keeping the data on disk: when to save, log and rewrite, and what to do when that fails. The
+ * persistence layer has the formats. */
+#pragma once
+
+#include "venn/base/buffer.h"
+#include "venn/persistence/aof.h"
+#include "workers.h"
+
+struct Server;
+
+typedef enum { CHILD_NONE, CHILD_SNAPSHOT, CHILD_REWRITE } ChildKind;
+
+/* The one process that may be writing the keyspace out. */
+typedef struct {
+    ChildKind kind;
+    pid_t pid;
+    void (*ended)(struct Server *server, int error);
+    uv_signal_t exits;
+    uint64_t forks;
+    int64_t fork_us; /* how long the last one held up the loop */
+} Child;
+
+/* The outcomes of one kind of background work. */
+typedef struct {
+    bool wanted;
+    int64_t started_us; /* on the steady clock, like `retry_us` */
+    int64_t retry_us;
+    int64_t last_seconds; /* -1 before the first */
+    uint64_t count;
+    uint64_t failures; /* in a row */
+} Attempts;
+
+typedef struct {
+    Attempts attempts;
+    int64_t saved_at;       /* seconds since the epoch */
+    uint64_t changes_saved; /* the engine's count, as of the snapshot on disk */
+    uint64_t changes_at_fork;
+} Snapshots;
+
+typedef enum {
+    JOURNAL_OFF,
+    JOURNAL_WAITING,  /* for a rewrite, since the log on disk is absent, stale or not to be trusted
+                       */
+    JOURNAL_STARTING, /* that rewrite is running */
+    JOURNAL_ON,
+} JournalState;
+
+/* The append-only log. */
+typedef struct {
+    JournalState state;
+    Aof *aof; /* NULL until it is needed */
+    Attempts rewrites;
+    uint64_t size_after_rewrite;
+    int error; /* why writes are refused, or 0 */
+    bool unsynced;
+    bool syncing;
+    int64_t synced_us;
+    Workers disk; /* a thread of its own, so that fsync never waits behind a job */
+} Journal;
+
+typedef struct {
+    Load load;
+    int64_t started_us; /* on the wall clock */
+    int64_t logged_us;
+    bool serves_clients;
+} Loading;
+
+typedef struct {
+    Snapshots snapshots;
+    Journal journal;
+    Child child;
+    Loading loading;
+    int folder; /* holds the locks on file names */
+    bool stop_wanted;
+    char refusal[128];
+} Storage;
+
+typedef enum { SAVE_IF_CONFIGURED, SAVE_ALWAYS, SAVE_NEVER } SaveChoice;
+
+/* storage.c */
+
+void storage_start(struct Server *server);
+/* Loads the data and gets ready to keep it. False, with the reason in the log, if it cannot. */
+bool storage_open(struct Server *server);
+void storage_stop(struct Server *server);
+/* In each turn of the loop, after the commands and before their replies go out. */
+void storage_turn(struct Server *server);
+void storage_tick(struct Server *server);
+/* The error that must replace the replies of a client that has just written, or NULL. */
+const char *storage_unkept_write_error(const struct Server *server);
+/* Follows a change in whether writes can be kept. */
+void storage_update_refusal(struct Server *server);
+/* No job is running. Makes the files final and stops the server, or returns false if that would
+ * lose data and `force` is not set. */
+bool storage_shut_down(struct Server *server, SaveChoice save, bool force);
+
+void attempts_begin(Attempts *attempts);
+void attempts_end(Attempts *attempts, bool succeeded);
+/* False for a while after a failure. */
+bool attempts_may_retry(const Attempts *attempts);
+
+/* storage_claim.c: checks that this server, and no other, can write a file, or says why not. */
+
+bool storage_claim_snapshot(struct Server *server, Buffer *why);
+bool storage_claim_journal(struct Server *server, Buffer *why);
+
+/* child.c */
+
+typedef int ChildWork(struct Server *server, const void *argument);
+
+void child_init(struct Server *server);
+/* Runs `work` in a copy of the process, and later gives its errno value to `ended`. */
+void child_start(struct Server *server, ChildKind kind, ChildWork *work, const void *argument,
+                 void (*ended)(struct Server *server, int error));
+/* If that kind is running: kills it, and `ended` gets ECANCELED. */
+void child_cancel(struct Server *server, ChildKind kind);
+
+/* snapshots.c */
+
+/* Writes the keyspace to `path`, by way of `temporary`. Returns 0 or an errno value. */
+int snapshot_write(struct Server *server, const char *path, const char *temporary,
+                   bool is_log_base);
+/* On the loop, with no job changing a key. Logs the outcome. */
+bool snapshot_save(struct Server *server);
+void snapshot_start(struct Server *server);
+bool snapshot_is_due(const struct Server *server);
+/* Why the text is no value for `save`, or NULL. */
+const char *save_points_check(Slice text);
+
+/* journal.c */
+
+AofNames journal_names(const struct Server *server);
+/* After loading. `current` is whether the log is what was loaded. */
+bool journal_open(struct Server *server, bool current);
+/* Follows `appendonly`, and writes what has been recorded. Never within a transaction. */
+void journal_flush(struct Server *server);
+void journal_tick(struct Server *server);
+/* Writes and syncs everything. False if the log on disk then still lacks something. */
+bool journal_sync(struct Server *server);
+/* Starts or ends the refusal of writes. */
+void journal_set_error(struct Server *server, int error);
+/* Gives up the log on disk, until a rewrite has replaced it. `error` may be 0. */
+void journal_restart(struct Server *server, int error);
+
+/* journal_rewrite.c */
+
+bool rewrite_is_due(const struct Server *server);
+void rewrite_start(struct Server *server);
+/* On the loop, with no job and no child running. */
+bool rewrite_now(struct Server *server);
+
+/* loading.c. Both log the outcome. */
+
+typedef enum { FROM_SNAPSHOT, FROM_JOURNAL } LoadSource;
+
+/* Into the empty keyspace, answering clients meanwhile. */
+bool load_at_start(struct Server *server, LoadSource source);
+/* In place of the data, which a failure leaves as it was. No job is running. */
+bool load_again(struct Server *server, LoadSource source);

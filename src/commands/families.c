@@ -15,6 +15,7 @@ extern const CommandFamily string_increx_commands;
 extern const CommandFamily string_lcs_commands;
 extern const CommandFamily key_commands;
 extern const CommandFamily key_move_commands;
+extern const CommandFamily key_dump_commands;
 extern const CommandFamily key_list_commands;
 extern const CommandFamily key_object_commands;
 extern const CommandFamily key_expire_commands;
@@ -42,6 +43,7 @@ static const CommandFamily *const families[] = {
     &string_lcs_commands,
     &key_commands,
     &key_move_commands,
+    &key_dump_commands,
     &key_list_commands,
     &key_object_commands,
     &key_expire_commands,

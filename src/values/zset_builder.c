@@ -24,21 +24,35 @@ static bool precedes(const Dict *dict, SkipEntry a, SkipEntry b) {
                                                                      dict_key(dict, b.handle)) < 0);
 }
 
+static void reverse(SkipEntry *entries, size_t count) {
+    for (size_t i = 0; i < count / 2; i++) {
+        SkipEntry entry = entries[i];
+        entries[i] = entries[count - 1 - i];
+        entries[count - 1 - i] = entry;
+    }
+}
+
 static SkipEntry *sorted_entries(const ZsetBuilder *builder) {
     const Dict *dict = &builder->dict;
     SkipEntry *entries = mem_alloc(count_of(builder) * sizeof *entries);
     size_t count = 0;
-    bool in_order = true;
+    bool ascending = true;
+    bool descending = true;
     Handle position = 0;
     Handle handles[MEMBER_BATCH];
     for (size_t walked; (walked = arena_walk(&dict->arena, &position, handles, MEMBER_BATCH));) {
         for (size_t i = 0; i < walked; i++, count++) {
             entries[count] = (SkipEntry){dict_score(dict, handles[i]), handles[i]};
-            in_order =
-                in_order && (count == 0 || precedes(dict, entries[count - 1], entries[count]));
+            if (count > 0 && (ascending || descending)) {
+                bool rises = precedes(dict, entries[count - 1], entries[count]);
+                ascending = ascending && rises;
+                descending = descending && !rises;
+            }
         }
     }
-    if (!in_order) {
+    if (descending) {
+        reverse(entries, count);
+    } else if (!ascending) {
         skiplist_sort(entries, count, &dict->arena);
     }
     return entries;

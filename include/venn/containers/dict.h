@@ -46,6 +46,8 @@ void dict_put_batch(Dict *dict, const Slice *keys, size_t count, Handle *handles
 /* Builds the table anew, at the right size, over the arena's `count` records. The fastest way to
  * fill a dict is arena_add for keys that are known to differ, then this. */
 void dict_reindex(Dict *dict, size_t count);
+/* The same for keys that may repeat. If one does, it fails, and the dict can only be released. */
+bool dict_reindex_if_distinct(Dict *dict, size_t count);
 
 /* Shrinks a table that was reserved for far more keys than came. */
 void dict_fit(Dict *dict);

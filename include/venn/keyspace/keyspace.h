@@ -22,6 +22,11 @@ static inline bool entry_is_expired(const Entry *entry, int64_t now) {
     return entry->deadline != NO_DEADLINE && entry->deadline < now;
 }
 
+/* Makes a key that has just been put look unused for that long. */
+static inline void entry_set_idle(Entry *entry, uint64_t seconds) {
+    entry->touched = seconds < entry->touched ? entry->touched - (uint32_t)seconds : 0;
+}
+
 typedef struct KeyObserver KeyObserver;
 
 /* An observer only takes note: it is called in the middle of a change. */

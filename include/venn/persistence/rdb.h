@@ -1,0 +1,36 @@
+/* Snapshots and DUMP payloads in the RDB format. Venn writes version 10 with plain types, which
+ * Redis 7.0, Redis 8.8 and Valkey 9.1 all open, and reads what any of them writes. */
+#pragma once
+
+#include "venn/persistence/load.h"
+
+typedef struct {
+    bool compress;
+    bool is_log_base;
+    int64_t now; /* only recorded in the header */
+} RdbOptions;
+
+/* Writes every key, also one that has expired but is not yet reaped: a log that builds on the
+ * snapshot may still refer to it. Only reads the keyspace. Returns 0 or an errno value. */
+int rdb_write(const Keyspace *keyspace, RdbOptions options, int fd);
+
+/* Adds the keys of a snapshot file. Expired ones are left out. Sets `bytes_total`. */
+bool rdb_load(Load *load, const char *path);
+
+/* The same for the snapshot at the start of an open file that is part of a log: expired keys are
+ * kept, `bytes_total` is left alone, and `*size` tells where the snapshot ends. */
+bool rdb_load_log_base(Load *load, int fd, const char *path, uint64_t *size);
+
+/* Appends the payload of DUMP. */
+void rdb_dump(const Value *value, bool compress, Buffer *payload);
+
+typedef enum {
+    RESTORE_DONE,
+    RESTORE_BAD_TRAILER, /* its version or checksum */
+    RESTORE_BAD_DATA,
+    RESTORE_UNKNOWN_TYPE,
+} RestoreOutcome;
+
+/* Trusts nothing in the payload. `key_length` is for string_make. */
+RestoreOutcome rdb_restore(Slice payload, size_t key_length, const ValueLimits *limits,
+                           Value *value);

@@ -1,0 +1,38 @@
+/* The types of value. In the format each has several codes, one for each way to store it. A type
+ * that Venn learns supplies an RdbCodec, and is named in its row of rdb_types.c. */
+#pragma once
+
+#include "rdb_primitives.h"
+#include "venn/values/loader.h"
+
+/* What a value is read for. */
+typedef struct {
+    uint8_t code;
+    size_t key_length;
+    const ValueLimits *limits;
+} RdbReading;
+
+typedef struct {
+    ValueType type;
+    uint8_t written_code;
+    void (*write)(RdbSink *sink, const Value *value);
+    /* Gives no value after a fault, and none for a collection without members. */
+    Value (*read)(RdbSource *source, RdbReading reading);
+} RdbCodec;
+
+extern const RdbCodec rdb_string_codec;
+extern const RdbCodec rdb_set_codec;
+extern const RdbCodec rdb_zset_codec;
+
+typedef struct {
+    const char *name;
+    uint64_t codes;        /* a bit for each */
+    const RdbCodec *codec; /* NULL for a type that Venn lacks */
+} RdbType;
+
+/* NULL for a code that no known server writes. */
+const RdbType *rdb_type_of_code(uint8_t code);
+const RdbCodec *rdb_codec_of(const Value *value);
+
+/* Makes a fault of an outcome that is one. */
+void rdb_judge(RdbSource *source, LoaderOutcome outcome);

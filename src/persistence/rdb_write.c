@@ -1,0 +1,59 @@
+#include "rdb_format.h"
+#include "rdb_types.h"
+#include "venn/persistence/rdb.h"
+
+static void write_aux(RdbSink *sink, const char *name, Slice value) {
+    sink_byte(sink, OPCODE_AUX);
+    rdb_write_string(sink, slice_of(name));
+    rdb_write_string(sink, value);
+}
+
+static void write_header(RdbSink *sink, RdbOptions options) {
+    _Static_assert(RDB_VERSION_WRITTEN == 10, "the magic spells the version");
+    char digits[NUMBER_INTEGER_MAX];
+    sink_write(sink, SLICE("REDIS0010"));
+    write_aux(sink, "venn-ver", SLICE(VENN_VERSION));
+    write_aux(sink, "ctime", (Slice){digits, number_format_integer(options.now / 1000, digits)});
+    write_aux(sink, "aof-base", options.is_log_base ? SLICE("1") : SLICE("0"));
+}
+
+static void write_key(void *context, Slice key, const Entry *entry) {
+    RdbSink *sink = context;
+    if (sink->error) {
+        return;
+    }
+    if (entry->deadline != NO_DEADLINE) {
+        sink_byte(sink, OPCODE_DEADLINE);
+        sink_number(sink, (uint64_t)entry->deadline, sizeof entry->deadline);
+    }
+    const RdbCodec *codec = rdb_codec_of(&entry->value);
+    sink_byte(sink, codec->written_code);
+    rdb_write_string(sink, key);
+    codec->write(sink, &entry->value);
+}
+
+static void write_db(RdbSink *sink, const Db *db) {
+    sink_byte(sink, OPCODE_SELECT);
+    rdb_write_length(sink, db_index(db));
+    sink_byte(sink, OPCODE_DB_SIZES);
+    rdb_write_length(sink, db_count(db));
+    rdb_write_length(sink, db_deadline_count(db));
+    db_each(db, INT64_MIN, write_key, sink); /* a time at which no key has expired */
+}
+
+int rdb_write(const Keyspace *keyspace, RdbOptions options, int fd) {
+    RdbSink sink = {.compress = options.compress, .fd = fd};
+    write_header(&sink, options);
+    for (size_t i = 0; i < keyspace_db_count(keyspace); i++) {
+        if (db_count(keyspace_db(keyspace, i)) > 0) {
+            write_db(&sink, keyspace_db(keyspace, i));
+        }
+    }
+    sink_byte(&sink, OPCODE_END);
+    sink_flush(&sink);
+    sink_number(&sink, sink.crc, RDB_CHECKSUM_SIZE);
+    sink_flush(&sink);
+    buffer_release(&sink.bytes);
+    buffer_release(&sink.packed);
+    return sink.error;
+}

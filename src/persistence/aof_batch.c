@@ -89,16 +89,34 @@ Annotation annotation_read(Slice line, Batch *batch) {
     return memchr(line.data, '\0', line.length) ? ANNOTATION_MALFORMED : ANNOTATION_FOREIGN;
 }
 
+/* The first thing that a peer writes is a timestamp or a SELECT. */
+static bool peer_starts_at(Slice text, size_t offset) {
+    Slice rest = {text.data + offset, text.length - offset};
+    return starts_with(rest, SLICE("#TS:")) || starts_with(rest, SLICE("*2\r\n$6\r\nSELECT\r\n"));
+}
+
+size_t annotation_torn_size(Slice input, size_t line_size) {
+    for (size_t size = 1; size < line_size; size++) {
+        if ((input.data[size] == '#' || input.data[size] == '*') && peer_starts_at(input, size)) {
+            return size;
+        }
+    }
+    return 0;
+}
+
 Closing closing_judge(Slice expected, Slice found) {
-    size_t changed = 0;
-    for (size_t i = 0; i < found.length; i++) {
-        changed += found.data[i] != expected.data[i];
+    size_t shared = found.length < expected.length ? found.length : expected.length;
+    size_t same = 0;
+    while (same < shared && found.data[same] == expected.data[same]) {
+        same++;
     }
-    if (found.length < expected.length) {
-        return changed == 0 && found.length > 1 ? CLOSING_TORN : CLOSING_ABSENT;
+    if (same == expected.length) {
+        return CLOSING_WHOLE;
     }
-    if (changed > 1) {
-        return CLOSING_ABSENT;
+    if (same == found.length || peer_starts_at(found, same)) {
+        return same > 1 ? CLOSING_TORN : CLOSING_ABSENT;
     }
-    return changed ? CLOSING_CHANGED : CLOSING_WHOLE;
+    Slice after_change = {found.data + same + 1, found.length - same - 1};
+    Slice rest = {expected.data + same + 1, expected.length - same - 1};
+    return starts_with(after_change, rest) ? CLOSING_CHANGED : CLOSING_ABSENT;
 }

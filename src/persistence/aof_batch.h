@@ -47,12 +47,16 @@ typedef enum {
 /* `line` includes its ending. An opening line sets `*batch`. */
 Annotation annotation_read(Slice line, Batch *batch);
 
+/* A peer does not cut a torn annotation, but goes on in the same line. If the line at the start of
+ * `input` is such a one, returns the size of the torn part, and otherwise 0. */
+size_t annotation_torn_size(Slice input, size_t line_size);
+
 typedef enum {
     CLOSING_WHOLE,
     CLOSING_CHANGED, /* in one byte */
-    CLOSING_TORN,    /* the file ends within it */
+    CLOSING_TORN,    /* the file ends within it, or a peer goes on there */
     CLOSING_ABSENT,
 } Closing;
 
-/* `found` is what the file has where `expected` belongs. It is shorter only if the file ends. */
+/* `found` is what the file has from where `expected` belongs: BATCH_LINE_MAX bytes, or the rest. */
 Closing closing_judge(Slice expected, Slice found);

@@ -171,7 +171,7 @@ static int find_closing(const Scan *scan, BatchPlace batch, Closing *closing) {
     BatchLine expected = batch_closing(batch.declared);
     uint64_t offset = batch.body + batch.declared.length;
     uint64_t left = offset < scan->window.end ? scan->window.end - offset : 0;
-    BatchLine found = {.length = left < expected.length ? (size_t)left : expected.length};
+    BatchLine found = {.length = left < BATCH_LINE_MAX ? (size_t)left : BATCH_LINE_MAX};
     int error = window_peek(&scan->window, offset, found.text, found.length);
     *closing = closing_judge(batch_line_slice(&expected), batch_line_slice(&found));
     return error;
@@ -233,13 +233,7 @@ static Step take_closing(Scan *scan, Slice line) {
     return pass(scan, line.length);
 }
 
-static Step take_annotation(Scan *scan, Slice input) {
-    bool may_go_on = input.length < ANNOTATION_SIZE_MAX;
-    const char *newline = memchr(input.data, '\n', may_go_on ? input.length : ANNOTATION_SIZE_MAX);
-    if (!newline) {
-        return may_go_on ? STEP_STARVED : fail_damaged(scan, scan->at, "an annotation has no end");
-    }
-    Slice line = {input.data, (size_t)(newline + 1 - input.data)};
+static Step take_line(Scan *scan, Slice line) {
     Batch declared = {0};
     switch (annotation_read(line, &declared)) {
     case ANNOTATION_OPENING:
@@ -251,6 +245,22 @@ static Step take_annotation(Scan *scan, Slice input) {
     default:
         return fail_damaged(scan, scan->at, "an annotation is malformed");
     }
+}
+
+static Step take_annotation(Scan *scan, Slice input) {
+    bool may_go_on = input.length < ANNOTATION_SIZE_MAX;
+    const char *newline = memchr(input.data, '\n', may_go_on ? input.length : ANNOTATION_SIZE_MAX);
+    if (!newline) {
+        return may_go_on ? STEP_STARVED : fail_damaged(scan, scan->at, "an annotation has no end");
+    }
+    Slice line = {input.data, (size_t)(newline + 1 - input.data)};
+    /* Judging a line may take a look at what follows it. */
+    if (input.length - line.length < BATCH_LINE_MAX &&
+        window_limit(&scan->window) < scan->window.end) {
+        return STEP_STARVED;
+    }
+    size_t torn = annotation_torn_size(input, line.length);
+    return torn ? pass(scan, torn) : take_line(scan, line);
 }
 
 static Step report_progress(Scan *scan) {

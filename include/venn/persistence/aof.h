@@ -63,7 +63,7 @@ typedef enum {
 } RewriteKind;
 
 typedef struct {
-    const char *path; /* where the caller is to put the new base, with file_replace */
+    const char *path; /* where to put the new base, with file_replace; finishing renames it */
     const char *temporary;
 } AofBasePaths;
 

@@ -34,7 +34,7 @@ bool aof_load(AofNames names, Load *load, Replay *replay);
 
 typedef struct Aof Aof;
 
-/* Reads the manifest, if there is one that can be read, and touches nothing. The names are copied. */
+/* Reads the manifest, if there is a readable one, and touches nothing. The names are copied. */
 Aof *aof_new(AofNames names);
 /* Closes any open increment, without syncing it. */
 void aof_free(Aof *aof);

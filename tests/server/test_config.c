@@ -27,17 +27,12 @@ static void dir_is_the_working_directory(void **state) {
     assert_string_equal(reply->element[1]->str, folder);
 }
 
-static void persistence_and_eviction_are_refused_not_feigned(void **state) {
+static void eviction_is_refused_not_feigned(void **state) {
     TestClient *client = test_connect(*state);
-    expect(client, "CONFIG SET appendonly yes",
-           "-ERR CONFIG SET failed (possibly related to argument 'appendonly') - Venn keeps "
-           "nothing on disk yet, so the only value is 'no'");
-    expect_match(client, "CONFIG SET save \"900 1\"", "-ERR .*nothing on disk.*");
     expect_match(client, "CONFIG SET maxmemory 1gb", "-ERR .*no memory limit.*");
     expect_match(client, "CONFIG SET maxmemory-policy allkeys-lru", "-ERR .*or eviction.*");
-    expect(client, "CONFIG GET save appendonly maxmemory*",
-           "*[\"save\" \"\" \"appendonly\" \"no\" \"maxmemory\" \"0\" \"maxmemory-policy\" "
-           "\"noeviction\"]");
+    expect(client, "CONFIG GET maxmemory*",
+           "*[\"maxmemory\" \"0\" \"maxmemory-policy\" \"noeviction\"]");
 }
 
 static void size_that_overflows_is_refused(void **state) {
@@ -73,7 +68,7 @@ int main(void) {
                          "--databases 2"),
         SERVER_TEST_WITH(value_may_look_like_a_flag, "--requirepass --help"),
         SERVER_TEST(dir_is_the_working_directory),
-        SERVER_TEST(persistence_and_eviction_are_refused_not_feigned),
+        SERVER_TEST(eviction_is_refused_not_feigned),
         SERVER_TEST(size_that_overflows_is_refused),
         SERVER_TEST(taken_port_undoes_the_whole_set),
         SERVER_TEST(port_may_change_while_clients_stay),

@@ -6,6 +6,7 @@ import os
 import resource
 import socket
 import subprocess
+import tempfile
 import time
 import unittest
 from contextlib import closing
@@ -18,8 +19,8 @@ NO_TIMER, RETRANSMITTING, KEEPING_ALIVE = "00", "01", "02"
 
 
 def run(*flags: str) -> subprocess.CompletedProcess[str]:
-    with reserved_port() as port:
-        command = [BINARY, "--bind", "127.0.0.1", "--port", str(port), *flags]
+    with reserved_port() as port, tempfile.TemporaryDirectory() as folder:
+        command = [BINARY, "--bind", "127.0.0.1", "--port", str(port), "--dir", folder, *flags]
         return subprocess.run(command, capture_output=True, text=True, timeout=60, check=False)
 
 
@@ -65,9 +66,13 @@ class Refusals(unittest.TestCase):
     def test_control_bytes_in_a_flag_are_escaped(self) -> None:
         self.refused(["--a\x1b[2J\n%s"], "--a\\x1b[2J\\x0a%s: no such directive")
 
-    def test_persistence_and_eviction_are_not_feigned(self) -> None:
-        self.refused(["--save", "900", "1"], "--save: Venn keeps nothing on disk")
-        self.refused(["--appendonly", "yes"], "--appendonly: Venn keeps nothing on disk")
+    def test_bad_save_points_and_file_names(self) -> None:
+        for words in (["900"], ["0", "1"], ["900", "x"]):
+            self.refused(["--save", *words], "--save: Invalid save parameters")
+        for flag in ("--dbfilename", "--appendfilename", "--appenddirname"):
+            self.refused([flag, "a/b"], f"{flag}: must be a name in the working directory")
+
+    def test_eviction_is_not_feigned(self) -> None:
         self.refused(["--maxmemory", "1gb"], "--maxmemory: Venn has no memory limit")
 
     def test_missing_dir(self) -> None:

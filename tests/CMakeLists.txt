@@ -9,6 +9,16 @@ target_link_libraries(test_support PUBLIC venn PkgConfig::CMOCKA PkgConfig::HIRE
 # Optimising the whole library again for each test would take minutes.
 target_link_options(test_support INTERFACE -fno-lto)
 
+# The server, with each function that faults.c declares WRAPPED going through that file.
+set(FAULTS support/faults/faults.c)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${FAULTS})
+file(STRINGS ${FAULTS} WRAPPED REGEX "^WRAPPED")
+list(TRANSFORM WRAPPED REPLACE "^WRAPPED\\((.*)\\).*" "LINKER:--wrap=\\1")
+add_executable(venn-server-faulty ${PROJECT_SOURCE_DIR}/src/server/main.c ${FAULTS})
+target_compile_options(venn-server-faulty PRIVATE ${VENN_WARNINGS})
+target_link_options(venn-server-faulty PRIVATE -fno-lto ${WRAPPED})
+target_link_libraries(venn-server-faulty PRIVATE venn $<TARGET_NAME_IF_EXISTS:PkgConfig::JEMALLOC>)
+
 # Registers COMMAND as a test. The time limit only ends a test that hangs.
 function(venn_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "COMMAND;ENVIRONMENT;LABELS")
@@ -58,8 +68,14 @@ endforeach()
 file(GLOB PYTHON_TESTS CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.py)
 foreach(source ${PYTHON_TESTS})
   string(REGEX REPLACE "^(.*)/test_(.*)\\.py$" "\\1/\\2" name ${source})
-  venn_test(${name} COMMAND ${VENN_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/${source}
-    ENVIRONMENT VENN_SERVER=${SERVER} PYTHONPATH=${TOOLS})
+  set(run ${VENN_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/${source})
+  set(variables VENN_SERVER=${SERVER} VENN_FAULTY_SERVER=$<TARGET_FILE:venn-server-faulty>
+    PYTHONPATH=${TOOLS})
+  venn_test(${name} COMMAND ${run} ENVIRONMENT ${variables})
+  # These start jobs and the disk's thread themselves, so TSan is to run them too.
+  if(name MATCHES "^server/(snapshots|journal|disk_faults|crashes)$")
+    set_tests_properties(${name} PROPERTIES LABELS jobs)
+  endif()
 endforeach()
 
 venn_test(docs/commands COMMAND ${VENN_PYTHON} ${TOOLS}/command_reference.py

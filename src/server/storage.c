@@ -167,7 +167,8 @@ void storage_turn(Server *server) {
     }
     /* As in Redis, a crash after FLUSHALL does not bring the old snapshot's keys back. What little
      * there is to write is written at once, unless a job has started on it already. */
-    if (server->engine.flushed_all && server->engine.jobs.in_place_count == 0) {
+    if (server->engine.flushed_all && !server->engine.loading &&
+        server->engine.jobs.in_place_count == 0) {
         server->engine.flushed_all = false;
         if (takes_snapshots(server)) {
             child_cancel(server, CHILD_SNAPSHOT);

@@ -49,7 +49,7 @@ static void stop_appending(Server *server, JournalState state) {
     }
     journal->state = state;
     journal->unsynced = false;
-    journal->rewrites.wanted = state == JOURNAL_WAITING && attempts_may_retry(&journal->rewrites);
+    journal->rewrites.wanted |= state == JOURNAL_WAITING && attempts_may_retry(&journal->rewrites);
 }
 
 void journal_restart(Server *server, int error) {

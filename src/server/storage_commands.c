@@ -3,6 +3,8 @@
 
 #include "server.h"
 
+#include <errno.h>
+
 #define ERROR_SAVING "ERR Background save already in progress"
 
 static Storage *storage_of(const Call *call) {
@@ -76,6 +78,17 @@ static bool refuse_reload(Call *call) {
     return false;
 }
 
+/* Until this has succeeded, a write would be acknowledged and not kept. */
+static void replace_journal(Server *server) {
+    const Journal *journal = &server->storage.journal;
+    if (journal->state != JOURNAL_OFF) {
+        journal_restart(server, journal->error);
+        if (!rewrite_now(server) && !journal->error) {
+            journal_set_error(server, EIO);
+        }
+    }
+}
+
 void debug_reload(Call *call) {
     Server *server = call->command->context;
     bool saves = !args_take(&call->args, "NOSAVE");
@@ -89,16 +102,19 @@ void debug_reload(Call *call) {
     child_cancel(server, CHILD_SNAPSHOT);
     if (saves && !snapshot_save(server)) {
         reply_error(call->reply, "ERR");
-    } else if (!load_again(server, FROM_SNAPSHOT)) {
-        reply_error(call->reply, "ERR Error trying to load the RDB dump, check server logs.");
-    } else {
-        /* The log knows nothing of another snapshot's data, nor of keys that were left out. */
-        Storage *storage = &server->storage;
-        if (storage->journal.state != JOURNAL_OFF &&
-            (!saves || storage->loading.load.keys_expired > 0 || storage->journal.error)) {
-            journal_restart(server, storage->journal.error);
-        }
+        return;
+    }
+    bool loaded = load_again(server, FROM_SNAPSHOT);
+    /* The log knows nothing of another snapshot's data, nor of keys that were left out. And any
+     * load drops the effects that could not be written. */
+    const Storage *storage = &server->storage;
+    if (storage->journal.error || (loaded && (!saves || storage->loading.load.keys_expired > 0))) {
+        replace_journal(server);
+    }
+    if (loaded) {
         reply_ok(call->reply);
+    } else {
+        reply_error(call->reply, "ERR Error trying to load the RDB dump, check server logs.");
     }
 }
 

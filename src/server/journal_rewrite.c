@@ -128,6 +128,10 @@ bool rewrite_is_due(const Server *server) {
     if (journal->state != JOURNAL_ON) {
         return journal->state == JOURNAL_WAITING && attempts_may_retry(&journal->rewrites);
     }
+    /* A rewrite would give up the log, and recovery would then need room for a whole new base. */
+    if (journal->error) {
+        return false;
+    }
     uint64_t size = aof_size(journal->aof);
     uint64_t before = journal->size_after_rewrite ? journal->size_after_rewrite : 1;
     size_t percent = server->config.rewrite_percent;

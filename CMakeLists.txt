@@ -19,7 +19,7 @@ find_package(Threads REQUIRED)
 pkg_check_modules(UV REQUIRED IMPORTED_TARGET libuv)
 pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
 pkg_check_modules(LZF REQUIRED IMPORTED_TARGET liblzf)
-pkg_check_modules(ISAL REQUIRED IMPORTED_TARGET libisal) # for CRC-64
+pkg_check_modules(ISAL REQUIRED IMPORTED_TARGET libisal) # for checksums
 
 add_compile_definitions(_GNU_SOURCE VENN_VERSION="${PROJECT_VERSION}")
 # Scores must round as they do in Redis, so a multiply and an add are never fused.

@@ -112,7 +112,16 @@ static void run(Call *call, Combination *job) {
         return;
     }
     Algebra algebra = algebra_of(job);
-    job_run(call, &kind, job, algebra_cost(&algebra));
+    size_t cost = algebra_cost(&algebra);
+    size_t threshold = call->engine->settings->job_threshold;
+    /* How soon a LIMIT is met shows only by trying, for as long as the loop can spare. */
+    if (cost >= threshold && job->limit < threshold &&
+        algebra_reaches(&algebra, job->limit, threshold)) {
+        reply_count(call->reply, job->limit);
+        release(job);
+        return;
+    }
+    job_run(call, &kind, job, cost);
 }
 
 static void combine_sets(Call *call, Operation operation, Ending ending) {

@@ -6,6 +6,7 @@
 #include "gate.h"
 #include "recording.h"
 #include "venn/base/clock.h"
+#include "venn/base/log.h"
 
 static bool is_waiting(const Client *client) {
     return client->state != CLIENT_READY && client->state != CLIENT_CLOSING;
@@ -167,9 +168,20 @@ static void abort_exec(Engine *engine, Client *client, const char *reason) {
     watch_clear(&engine->watches, client);
 }
 
+/* The body of such a request would otherwise run as inline commands. */
+static bool is_http(Slice name) {
+    return slice_is_word(name, "POST") || slice_is_word(name, "Host:");
+}
+
 /* Replies with an error unless the request may run. */
 static bool refuse(Engine *engine, Client *client, const HeldCommand *request) {
     CommandEntry *command = request->command;
+    if (!command && is_http(request->argv[0])) {
+        log_write(LOG_WARNING, "Closing a connection that sent an HTTP request. A web page may be "
+                               "trying to reach the server through a browser");
+        client->state = CLIENT_CLOSING;
+        return true;
+    }
     if (!command) {
         refuse_unknown(engine_reply_for(engine, client), request->argv, request->argc);
         return true;

@@ -40,6 +40,8 @@ void engine_init(Engine *engine, const EngineSettings *settings, Executor *execu
     blocking_init(&engine->blocking, engine->keyspace);
     list_init(&engine->jobs.running);
     list_init(&engine->jobs.parked);
+    list_init(&engine->jobs.retrying);
+    engine->jobs.first_deadline = INT64_MAX;
     families_register(engine->commands);
     engine_tick(engine, NULL);
 }

@@ -1,7 +1,7 @@
 /* A job takes effect at its commit, with the sources as it found them, so nobody may write a
  * pinned key meanwhile. Expiry is the one write that cannot be held back. Once a pinned key is
- * past its deadline the job is *overdue*: it counts as having run just before that moment, and
- * whatever could show that it has not waits for the commit.
+ * past its deadline the job is *overdue*: it counts as having run just before that moment, so
+ * its keys are withheld, and listings of keys wait, until the commit.
  *
  * A parked client *claims* its keys, which denies them to new jobs. With retries in order of
  * arrival, the first parked client therefore runs at the latest when today's jobs are done. */
@@ -12,16 +12,29 @@
 #include "venn/keyspace/pins.h"
 
 static bool conflicts(void *context, Access access) {
-    bool overdue = *(const bool *)context;
+    (void)context;
     Pin pin = db_pin(access.db, access.key);
-    return pin.withheld > 0 || (pin_is_held(pin) && (access.writes || overdue));
+    return pin.withheld > 0 || (pin_is_held(pin) && access.writes);
 }
 
 bool gate_must_wait(const Call *call) {
-    bool overdue = call->now > call->engine->jobs.first_deadline;
+    jobs_withhold_overdue(&call->engine->jobs, call->now);
     unsigned flags = access_flags(call);
-    return (flags & CMD_JOINS) || (overdue && (flags & CMD_LISTS_KEYS)) ||
-           access_any(call, conflicts, &overdue);
+    return (flags & CMD_JOINS) ||
+           (call->engine->jobs.overdue_count > 0 && (flags & CMD_LISTS_KEYS)) ||
+           access_any(call, conflicts, NULL);
+}
+
+bool engine_may_time_out(Engine *engine) {
+    engine_tick(engine, NULL);
+    jobs_withhold_overdue(&engine->jobs, engine_now(engine));
+    return engine->jobs.overdue_count == 0;
+}
+
+/* While others are still to have their try, a newcomer goes behind them. */
+static bool is_behind_others(const Call *call) {
+    const Jobs *jobs = &call->engine->jobs;
+    return !list_is_empty(&jobs->retrying) && jobs->retried != call->client;
 }
 
 static bool is_spoken_for(void *context, Access access) {
@@ -32,6 +45,9 @@ static bool is_spoken_for(void *context, Access access) {
 
 bool gate_may_pin(const Call *call) {
     const Jobs *jobs = &call->engine->jobs;
+    if (is_behind_others(call)) {
+        return false;
+    }
     return jobs->running_count == 0 ||
            (jobs->joiners == 0 && !jobs->when_idle && !access_any(call, is_spoken_for, NULL));
 }
@@ -54,8 +70,12 @@ void gate_park(const Call *call) {
     call->engine->stats.parks += client->held.argv == NULL;
     call_hold(call);
     client->state = CLIENT_PARKED;
-    list_append(&jobs->parked, &client->parked_link);
     jobs->parked_count++;
+    if (is_behind_others(call)) {
+        list_append(&jobs->retrying, &client->parked_link);
+        return;
+    }
+    list_append(&jobs->parked, &client->parked_link);
     jobs->joiners += (access_flags(call) & CMD_JOINS) != 0;
     access_any(call, claim, NULL);
     client->has_claims = true;
@@ -81,7 +101,10 @@ static void retry(Engine *engine, Client *client) {
     gate_unpark(engine, client);
     engine_tick(engine, client->held.command);
     HeldCommand request = client->held;
+    engine->jobs.retried = client;
     dispatch_admitted(engine, client, &request);
+    engine->jobs.retried = NULL;
+    engine_tick(engine, NULL);
     if (client->state == CLIENT_PARKED) {
         return;
     }
@@ -89,16 +112,32 @@ static void retry(Engine *engine, Client *client) {
         held_command_release(&client->held);
     }
     engine->resumed(client);
+    if (engine->carry_on && client->state == CLIENT_READY) {
+        engine->carry_on(client);
+    }
 }
 
-void gate_retry(Engine *engine) {
-    Link waiting;
-    list_take_all(&waiting, &engine->jobs.parked);
+void engine_retry_parked(Engine *engine) {
+    enum { SHARE_US = 500 };
+    Link *retrying = &engine->jobs.retrying;
+    if (list_is_empty(retrying)) {
+        return;
+    }
+    engine_tick(engine, NULL);
+    for (int64_t stop_at = engine->now_us + SHARE_US;
+         !list_is_empty(retrying) && engine->now_us <= stop_at;) {
+        retry(engine, CONTAINER_OF(retrying->next, Client, parked_link));
+    }
+}
+
+void gate_reopen(Engine *engine) {
+    Link *front = engine->jobs.retrying.next;
     /* A client must yield only to the claims of those before it. */
-    for (Link *link = waiting.next; link != &waiting; link = link->next) {
-        drop_claims(engine, CONTAINER_OF(link, Client, parked_link));
+    while (!list_is_empty(&engine->jobs.parked)) {
+        Client *client = CONTAINER_OF(engine->jobs.parked.next, Client, parked_link);
+        drop_claims(engine, client);
+        list_remove(&client->parked_link);
+        list_append(front, &client->parked_link);
     }
-    while (!list_is_empty(&waiting)) {
-        retry(engine, CONTAINER_OF(waiting.next, Client, parked_link));
-    }
+    engine_retry_parked(engine);
 }

@@ -8,11 +8,12 @@ bool gate_must_wait(const Call *call);
 /* Whether a command that has passed the gate may also have its pins. */
 bool gate_may_pin(const Call *call);
 
-/* At least one job is running, and its commit will give the client another try. */
+/* The client gets another try after a job has committed, or after those who are due one. */
 void gate_park(const Call *call);
 void gate_unpark(Engine *engine, Client *client);
-/* Tries every parked command again, in order of arrival. */
-void gate_retry(Engine *engine);
+/* A job has committed: every parked command is due another try, in order of arrival. */
+void gate_reopen(Engine *engine);
 
 /* From job.c. */
 void job_forget_client(struct Job *job);
+void jobs_withhold_overdue(Jobs *jobs, int64_t now);

@@ -19,6 +19,7 @@ typedef struct Job {
     size_t next_argument;
     int64_t now;
     int64_t deadline; /* the first among its keys */
+    bool overdue;
 
     /* The worker's own. */
     Reply reply;
@@ -33,7 +34,7 @@ typedef struct Job {
 static Pin pin_for(const Job *job, Access access) {
     return (Pin){.sources = !access.writes,
                  .destinations = access.writes,
-                 .withheld = access.writes && job->kind->in_place};
+                 .withheld = (uint32_t)(access.writes && job->kind->in_place) + job->overdue};
 }
 
 static bool pin(void *context, Access access) {
@@ -55,9 +56,40 @@ static bool unpin(void *context, Access access) {
 static void note_first_deadline(Jobs *jobs) {
     jobs->first_deadline = INT64_MAX;
     for (Link *link = jobs->running.next; link != &jobs->running; link = link->next) {
-        int64_t deadline = CONTAINER_OF(link, Job, link)->deadline;
+        const Job *job = CONTAINER_OF(link, Job, link);
+        int64_t deadline = job->overdue ? INT64_MAX : job->deadline;
         jobs->first_deadline = deadline < jobs->first_deadline ? deadline : jobs->first_deadline;
     }
+}
+
+static Call call_of(const Job *job) {
+    Call call = call_make(job->engine, job->client, &job->request, job->now);
+    call.db = job->db;
+    call.args.next = job->next_argument;
+    call.atomic = true;
+    return call;
+}
+
+static bool withhold(void *context, Access access) {
+    (void)context;
+    db_pin_add(access.db, access.key, (Pin){.withheld = 1});
+    return false;
+}
+
+void jobs_withhold_overdue(Jobs *jobs, int64_t now) {
+    if (now <= jobs->first_deadline) {
+        return;
+    }
+    for (Link *link = jobs->running.next; link != &jobs->running; link = link->next) {
+        Job *job = CONTAINER_OF(link, Job, link);
+        if (!job->overdue && job->deadline < now) {
+            job->overdue = true;
+            jobs->overdue_count++;
+            Call call = call_of(job);
+            access_any(&call, withhold, NULL);
+        }
+    }
+    note_first_deadline(jobs);
 }
 
 static void compute(Task *task) {
@@ -79,10 +111,7 @@ static void conclude(const JobKind *kind, void *state, Call *call) {
 }
 
 static void commit(Job *job) {
-    Call call = call_make(job->engine, job->client, &job->request, job->now);
-    call.db = job->db;
-    call.args.next = job->next_argument;
-    call.atomic = true;
+    Call call = call_of(job);
     call.effect = job->records ? &job->effect : NULL;
     uint64_t errors_before = job->engine->stats.error_replies;
     access_any(&call, unpin, job);
@@ -107,13 +136,14 @@ static void finish(Task *task) {
     Engine *engine = job->engine;
     list_remove(&job->link);
     engine->jobs.running_count--;
+    engine->jobs.overdue_count -= job->overdue;
     engine->jobs.in_place_count -= job->kind->in_place;
     note_first_deadline(&engine->jobs);
     engine_tick(engine, job->request.command);
     commit(job);
     dispatch_serve_blocked(engine);
     report_if_idle(&engine->jobs);
-    gate_retry(engine);
+    gate_reopen(engine);
     engine_tick(engine, NULL);
     if (job->client) {
         job->client->job = NULL;
@@ -125,11 +155,12 @@ static void finish(Task *task) {
     mem_free(job);
 }
 
-static void start(Call *call, const JobKind *kind, const void *state) {
+static void start(Call *call, const JobKind *kind, const void *state, size_t cost) {
+    enum { BRIEF_COST_MAX = 100000 };
     Engine *engine = call->engine;
     Job *job = mem_alloc(sizeof *job + kind->state_size);
     *job = (Job){
-        .task = {.run = compute, .finish = finish},
+        .task = {.lengthy = cost > BRIEF_COST_MAX, .run = compute, .finish = finish},
         .kind = kind,
         .engine = engine,
         .client = call->client,
@@ -162,7 +193,7 @@ void job_run(Call *call, const JobKind *kind, void *state, size_t cost) {
         kind->compute(state, &bench);
         conclude(kind, state, call);
     } else if (gate_may_pin(call)) {
-        start(call, kind, state);
+        start(call, kind, state, cost);
     } else {
         if (kind->release) {
             kind->release(state);

@@ -183,8 +183,12 @@ size_t intruns_read(const IntRuns *runs, int64_t from, int64_t *out, size_t max)
     return count;
 }
 
+int64_t intruns_at(const IntRuns *runs, size_t rank) {
+    return packed_value_of(inttree_at(&runs->tree, rank));
+}
+
 int64_t intruns_random(const IntRuns *runs, Random *random) {
-    return packed_value_of(inttree_at(&runs->tree, random_below(random, runs->tree.count)));
+    return intruns_at(runs, random_below(random, runs->tree.count));
 }
 
 bool intruns_is_sound(const IntRuns *runs) {

@@ -52,8 +52,11 @@ static void finish(Task *task) {
 static void submit(Keyspace *keyspace, Value value, Contents contents) {
     Disposal *disposal = mem_alloc(sizeof *disposal);
     size_t count = dict_count(&contents.keys) + (value.type != TYPE_NONE);
-    *disposal =
-        (Disposal){{.run = run, .finish = finish}, &keyspace->stats, count, value, contents};
+    *disposal = (Disposal){{.lengthy = count > 1, .run = run, .finish = finish},
+                           &keyspace->stats,
+                           count,
+                           value,
+                           contents};
     keyspace->stats.freeing += count;
     keyspace->executor->submit(keyspace->executor, &disposal->task);
 }

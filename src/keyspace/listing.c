@@ -31,9 +31,32 @@ uint64_t db_scan(const Db *db, uint64_t cursor, size_t count, int64_t now, KeyVi
     return hashtable_scan(&keys->table, &keys->arena, cursor, count, visit_if_live, &listing);
 }
 
+typedef struct {
+    size_t to_pass;
+    Slice key;
+} Pick;
+
+static void pick(void *context, Slice key, const Entry *entry) {
+    (void)entry;
+    Pick *picked = context;
+    if (picked->to_pass-- == 0) {
+        picked->key = key;
+    }
+}
+
 bool db_random_key(Db *db, int64_t now, Random *random, Slice *key) {
-    if (skiplist_count_below_score(&db->contents.deadlines, (double)now, false) == db_count(db)) {
+    /* With fewer live keys than this among the expired, going through all beats drawing again. */
+    enum { WALKED_PER_DRAW = 64 };
+    size_t expired = skiplist_count_below_score(&db->contents.deadlines, (double)now, false);
+    size_t live = db_count(db) - expired;
+    if (live == 0) {
         return false;
+    }
+    if (live < WALKED_PER_DRAW) {
+        Pick picked = {.to_pass = random_below(random, live)};
+        db_each(db, now, pick, &picked);
+        *key = picked.key;
+        return true;
     }
     Handle handle;
     do {

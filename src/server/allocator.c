@@ -72,3 +72,18 @@ void allocator_disable_huge_pages(void) {
         log_write(LOG_WARNING, "Cannot turn transparent huge pages off: %s", strerror(errno));
     }
 }
+
+/* After most of the data has been deleted, the rest lies scattered, and the kernel would fill the
+ * gaps that have been given back in order to make huge pages of them again. So those are paused
+ * while memory is far below its peak, unless it is growing. */
+void allocator_steer_huge_pages(HugePagePolicy *policy, size_t used, size_t peak, bool busy) {
+    enum { GROWTH_MIN = 256 * 1024, CALM_TICKS = 20 };
+    bool grows = busy || used > policy->last_used + GROWTH_MIN;
+    policy->last_used = used;
+    policy->calm_ticks = grows ? 0 : policy->calm_ticks + (policy->calm_ticks < CALM_TICKS);
+    bool paused = policy->calm_ticks == CALM_TICKS && used < peak / 2;
+    if (paused != policy->paused) {
+        policy->paused = paused;
+        prctl(PR_SET_THP_DISABLE, (unsigned long)paused, 0UL, 0UL, 0UL);
+    }
+}

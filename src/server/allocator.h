@@ -20,3 +20,13 @@ bool allocator_figures(AllocatorFigures *figures);
 /* Returns unused pages to the system now. False if that failed. */
 bool allocator_purge(void);
 void allocator_disable_huge_pages(void);
+
+/* All zeros at the start. */
+typedef struct {
+    size_t last_used;
+    int calm_ticks;
+    bool paused;
+} HugePagePolicy;
+
+/* Called at every tick, unless huge pages are disabled. `busy` is whether a job is running. */
+void allocator_steer_huge_pages(HugePagePolicy *policy, size_t used, size_t peak, bool busy);

@@ -42,7 +42,9 @@ static bool fit_max_clients(Config *config) {
 
 static bool prepare_process(Config *config) {
     log_set_level(config->log_level);
+    /* A write that fails is then an error to handle. */
     (void)signal(SIGPIPE, SIG_IGN);
+    (void)signal(SIGXFSZ, SIG_IGN);
     hash_randomize();
     if (config->disable_thp) {
         allocator_disable_huge_pages();

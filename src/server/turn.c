@@ -37,7 +37,12 @@ void turn_schedule(Connection *connection) {
 
 static void block_timed_out(uv_timer_t *timer) {
     Connection *connection = timer->data;
-    engine_unblock(&connection->server->engine, &connection->client, NULL);
+    Engine *engine = &connection->server->engine;
+    if (engine_may_time_out(engine)) {
+        engine_unblock(engine, &connection->client, NULL);
+    } else {
+        uv_timer_start(timer, block_timed_out, 1, 0);
+    }
 }
 
 static void start_block_timer(Connection *connection) {
@@ -121,6 +126,10 @@ static void run_backlog(Connection *connection) {
         buffer_release(input);
         connection->input_start = 0;
     }
+}
+
+static void carry_on(Client *client) {
+    run_backlog(connection_of(client));
 }
 
 static void give_read_space(uv_handle_t *handle, size_t suggested, uv_buf_t *space) {
@@ -296,6 +305,7 @@ static void conclude(Connection *connection) {
 static void serve_due(uv_check_t *handle) {
     Server *server = CONTAINER_OF(handle, Server, connections.after_poll);
     Connections *connections = &server->connections;
+    engine_retry_parked(&server->engine);
     /* Running one connection's requests can make others due, which then get their share too. */
     Link served;
     list_init(&served);
@@ -307,7 +317,11 @@ static void serve_due(uv_check_t *handle) {
             run_backlog(connection);
         }
     }
-    uv_idle_stop(&connections->keep_turning);
+    if (list_is_empty(&server->engine.jobs.retrying)) {
+        uv_idle_stop(&connections->keep_turning);
+    } else {
+        uv_idle_start(&connections->keep_turning, do_nothing);
+    }
     storage_turn(server);
     while (!list_is_empty(&served)) {
         Connection *connection = CONTAINER_OF(served.next, Connection, due_link);
@@ -322,6 +336,7 @@ void turn_start(Server *server) {
     Connections *connections = &server->connections;
     connections->read_space = mem_alloc(READ_SIZE);
     connections->turn = 1;
+    server->engine.carry_on = carry_on;
     uv_idle_init(&server->loop, &connections->keep_turning);
     uv_check_init(&server->loop, &connections->after_poll);
     uv_check_start(&connections->after_poll, serve_due);

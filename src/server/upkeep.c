@@ -5,6 +5,7 @@
 #include "admission.h"
 #include "server.h"
 #include "venn/base/clock.h"
+#include "venn/base/mem.h"
 
 enum { HZ_MAX = 500, SLICE_US = 500, IDLE_CHECK_MS = 500 };
 
@@ -27,6 +28,10 @@ static void on_tick(uv_timer_t *tick) {
     if (uv_now(&server->loop) - upkeep->idle_check_ms >= IDLE_CHECK_MS) {
         upkeep->idle_check_ms = uv_now(&server->loop);
         admission_close_idle(server, clock_wall_us());
+    }
+    if (!server->config.disable_thp) {
+        allocator_steer_huge_pages(&upkeep->huge_pages, mem_used(), server->metrics.peak_memory,
+                                   server->engine.jobs.running_count > 0);
     }
     storage_tick(server);
     if (!server->engine.loading) {

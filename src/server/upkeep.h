@@ -1,6 +1,8 @@
 /* The work that no command asks for: reaping expired keys, closing idle clients and sampling. */
 #pragma once
 
+#include "allocator.h"
+
 #include <stdbool.h>
 #include <uv.h>
 
@@ -11,6 +13,7 @@ typedef struct {
     uv_idle_t sweep; /* active while the keyspace has work that is due */
     bool reaping;    /* DEBUG SET-ACTIVE-EXPIRE */
     uint64_t idle_check_ms;
+    HugePagePolicy huge_pages;
 } Upkeep;
 
 void upkeep_start(struct Server *server);

@@ -24,21 +24,34 @@ static void yield_to_loop(void) {
     (void)setpriority(PRIO_PROCESS, (id_t)gettid(), WORKER_NICENESS);
 }
 
+/* Lengthy tasks leave one thread to the others. NULL when the thread is to end. */
+static Task *await_task(Workers *workers) {
+    for (;; uv_cond_wait(&workers->has_work, &workers->lock)) {
+        if (!list_is_empty(&workers->waiting)) {
+            return take_first(&workers->waiting);
+        }
+        bool has_room = workers->running_lengthy + 1 < workers->thread_count;
+        if (!list_is_empty(&workers->waiting_lengthy) && has_room) {
+            workers->running_lengthy++;
+            return take_first(&workers->waiting_lengthy);
+        }
+        if (workers->stopping) {
+            return NULL;
+        }
+    }
+}
+
 static void work(void *context) {
     Workers *workers = context;
     if (workers->role == WORKERS_FOR_JOBS) {
         yield_to_loop();
     }
     uv_mutex_lock(&workers->lock);
-    while (!workers->stopping || !list_is_empty(&workers->waiting)) {
-        if (list_is_empty(&workers->waiting)) {
-            uv_cond_wait(&workers->has_work, &workers->lock);
-            continue;
-        }
-        Task *task = take_first(&workers->waiting);
+    for (Task *task; (task = await_task(workers));) {
         uv_mutex_unlock(&workers->lock);
         task->run(task);
         uv_mutex_lock(&workers->lock);
+        workers->running_lengthy -= task->lengthy;
         list_append(&workers->done, &task->link);
         /* Waking the loop may preempt this thread, which must not hold the lock then. */
         uv_mutex_unlock(&workers->lock);
@@ -52,7 +65,7 @@ static void submit(Executor *executor, Task *task) {
     Workers *workers = CONTAINER_OF(executor, Workers, executor);
     workers->unfinished++;
     uv_mutex_lock(&workers->lock);
-    list_append(&workers->waiting, &task->link);
+    list_append(task->lengthy ? &workers->waiting_lengthy : &workers->waiting, &task->link);
     uv_mutex_unlock(&workers->lock);
     uv_cond_signal(&workers->has_work);
 }
@@ -80,6 +93,7 @@ void workers_start(Workers *workers, uv_loop_t *loop, WorkersRole role) {
     count = role == WORKERS_FOR_DISK ? 1 : count;
     *workers = (Workers){.executor = {submit}, .thread_count = count, .role = role};
     list_init(&workers->waiting);
+    list_init(&workers->waiting_lengthy);
     list_init(&workers->done);
     bool failed = uv_mutex_init(&workers->lock) || uv_cond_init(&workers->has_work) ||
                   uv_async_init(loop, &workers->wake_loop, collect);
@@ -104,8 +118,10 @@ void workers_stop(Workers *workers) {
     /* Finishing a task can submit another, which now has to run here. */
     while (workers->unfinished > 0) {
         finish_all(workers, &workers->done);
-        if (!list_is_empty(&workers->waiting)) {
-            Task *task = take_first(&workers->waiting);
+        Link *left =
+            list_is_empty(&workers->waiting) ? &workers->waiting_lengthy : &workers->waiting;
+        if (!list_is_empty(left)) {
+            Task *task = take_first(left);
             task->run(task);
             list_append(&workers->done, &task->link);
         }

@@ -9,15 +9,17 @@ enum { WORKERS_MAX = 16 };
 
 typedef enum {
     WORKERS_FOR_JOBS, /* several, at low priority so that the loop goes first */
-    WORKERS_FOR_DISK, /* one, which takes its tasks in order */
+    WORKERS_FOR_DISK, /* one, which takes its tasks in order; none is lengthy */
 } WorkersRole;
 
 typedef struct {
     Executor executor;
     uv_async_t wake_loop;
-    uv_mutex_t lock; /* guards the three fields after `has_work` */
+    uv_mutex_t lock; /* guards the fields from `waiting` to `stopping` */
     uv_cond_t has_work;
     Link waiting;
+    Link waiting_lengthy;
+    size_t running_lengthy;
     Link done;
     bool stopping;
     size_t unfinished;

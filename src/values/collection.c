@@ -14,7 +14,7 @@ static const Layout *layout_of(const Value *value) {
 }
 
 static const char *encoding_name(const Value *value) {
-    return layout_of(value)->encoding;
+    return (value->outgrown ? &dict_layout : layout_of(value))->encoding;
 }
 
 static const char *layout_name(const Value *value) {

@@ -95,11 +95,15 @@ static void keep_absent(MemberBatch *batch, const Value *value) {
     batch->count = kept;
 }
 
-size_t filter_intersection(const Algebra *algebra, size_t limit, MemberSink *sink) {
+size_t filter_intersection(const Algebra *algebra, size_t limit, size_t walked_max,
+                           MemberSink *sink) {
     const Source *sources = algebra->sources;
     size_t found = 0;
     MemberBatch batch;
-    for (Walk walk = {0}; found < limit && members_walk(&sources[0].value, &walk, &batch);) {
+    size_t walked = 0;
+    for (Walk walk = {0};
+         found < limit && walked < walked_max && members_walk(&sources[0].value, &walk, &batch);) {
+        walked += batch.count;
         for (size_t i = 0; i < batch.count; i++) {
             double share = source_share(&sources[0], batch.scores[i], algebra->aggregate);
             batch.scores[i] = isnan(share) ? 0 : share;

@@ -37,18 +37,20 @@ static uint64_t flip_sign(uint64_t bits) {
     return bits ^ (UINT64_C(1) << 63);
 }
 
-static void walk_members(const Value *value, Walk *walk, MemberBatch *batch) {
-    if (walk->ended) {
-        return;
-    }
+static void read_members(const IntRuns *runs, Walk *walk, size_t max, MemberBatch *batch) {
     int64_t members[MEMBER_BATCH];
-    size_t count =
-        intruns_read(value->pointer, (int64_t)flip_sign(walk->position), members, MEMBER_BATCH);
+    size_t count = intruns_read(runs, (int64_t)flip_sign(walk->position), members, max);
     for (size_t i = 0; i < count; i++) {
         batch_add_integer(batch, members[i]);
         walk->position = flip_sign((uint64_t)members[i]) + 1;
     }
-    walk->ended = count < MEMBER_BATCH || walk->position == 0;
+    walk->ended = count < max || walk->position == 0;
+}
+
+static void walk_members(const Value *value, Walk *walk, MemberBatch *batch) {
+    if (!walk->ended) {
+        read_members(value->pointer, walk, MEMBER_BATCH, batch);
+    }
 }
 
 static void draw(const Value *value, Random *random, MemberBatch *batch) {
@@ -85,43 +87,41 @@ static uint64_t cursor_of(int64_t integer) {
     return integer < 0 ? CURSOR_OF_ZERO - 1 - code : CURSOR_OF_ZERO + code;
 }
 
-/* The lowest integer whose cursor is at least this one, which is at most INT64_MAX's. */
-static int64_t first_integer_of(uint64_t cursor) {
-    if (cursor <= cursor_of(INT64_MIN)) {
-        return INT64_MIN;
+static size_t count_below(const IntRuns *runs, uint64_t cursor) {
+    size_t low = 0;
+    for (size_t high = intruns_count(runs); low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (cursor_of(intruns_at(runs, middle)) < cursor) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
     }
-    bool negative = cursor < CURSOR_OF_ZERO;
-    uint64_t code = negative ? CURSOR_OF_ZERO - cursor : cursor - CURSOR_OF_ZERO;
-    uint64_t dropped = code >> EXACT_BITS ? (code >> (EXACT_BITS - 1)) - 1 : 0;
-    int64_t magnitude = (int64_t)((code - (dropped << (EXACT_BITS - 1))) << dropped);
-    return negative ? -magnitude : magnitude;
+    return low;
 }
 
+/* The pages go from the highest members down, and a cursor is where the last one began. Ids are
+ * handed out upwards, and a scan that went that way could chase new ones for ever. */
 static uint64_t scan(const Value *value, uint64_t cursor, size_t count, MemberSink *sink) {
-    cursor = cursor & DICT_CURSOR_MARK ? 0 : cursor;
-    if (cursor > cursor_of(INT64_MAX)) {
+    const IntRuns *runs = value->pointer;
+    bool begins = cursor == 0 || (cursor & DICT_CURSOR_MARK);
+    size_t end = begins ? intruns_count(runs) : count_below(runs, cursor);
+    if (end == 0) {
         return 0;
     }
-    int64_t from = first_integer_of(cursor);
-    for (size_t given = 0;;) {
-        int64_t members[MEMBER_BATCH];
-        size_t read = intruns_read(value->pointer, from, members, MEMBER_BATCH);
-        MemberBatch batch;
-        batch.count = 0;
-        for (size_t i = 0; i < read && (given < count || cursor_of(members[i]) == cursor); i++) {
-            batch_add_integer(&batch, members[i]);
-            cursor = cursor_of(members[i]);
-            given++;
-        }
-        sink->take(sink, &batch);
-        if (batch.count < read) {
-            return cursor + 1;
-        }
-        if (read < MEMBER_BATCH || members[read - 1] == INT64_MAX) {
-            return 0;
-        }
-        from = members[read - 1] + 1;
+    size_t start = end > count ? end - count : 0;
+    uint64_t next = cursor_of(intruns_at(runs, start));
+    if (start > 0 && cursor_of(intruns_at(runs, start - 1)) == next) {
+        start = count_below(runs, next);
     }
+    Walk walk = {.position = flip_sign((uint64_t)intruns_at(runs, start))};
+    MemberBatch batch;
+    for (size_t left = end - start; left > 0; left -= batch.count) {
+        batch.count = 0;
+        read_members(runs, &walk, left < MEMBER_BATCH ? left : MEMBER_BATCH, &batch);
+        sink->take(sink, &batch);
+    }
+    return start == 0 ? 0 : next;
 }
 
 const Layout intruns_layout = {

@@ -114,13 +114,21 @@ static bool add_to_intset(Set *set, Slice member, const ValueLimits *limits) {
     return added;
 }
 
+/* A few long members, such as tokens or addresses, would take several times the room in a table. */
+static bool may_stay_packed(const Listpack *list, Slice member) {
+    enum { MEMBERS_MAX = 8, BYTES_MAX = 2048 };
+    return listpack_count(list) < MEMBERS_MAX && listpack_end(list) + member.length <= BYTES_MAX;
+}
+
 static bool add_to_listpack(Set *set, Slice member, const ValueLimits *limits) {
     Listpack *list = set->pointer;
     if (listpack_find(list, member, NULL) < listpack_end(list)) {
         return false;
     }
+    set->outgrown |= member.length > limits->set_listpack_value;
     if (listpack_count(list) >= limits->set_listpack_entries ||
-        member.length > limits->set_listpack_value || !listpack_has_room(list, 1, member.length)) {
+        (set->outgrown && !may_stay_packed(list, member)) ||
+        !listpack_has_room(list, 1, member.length)) {
         outgrow(set, is_integer(member), limits);
         return set_add_one(set, member, limits);
     }

@@ -43,7 +43,7 @@ static Set intersect(Algebra *algebra, const ValueLimits *limits) {
         return settle_integers(merged(algebra), first_layout, limits);
     }
     SetBuilder builder = set_builder_make(first_layout, true, limits);
-    filter_intersection(algebra, SIZE_MAX, &builder.sink);
+    filter_intersection(algebra, SIZE_MAX, SIZE_MAX, &builder.sink);
     Set set = set_builder_finish(&builder);
     if (set.layout != LAYOUT_INTSET && value_count(&set) <= limits->set_intset_entries &&
         set_holds_only_integers(&set)) {
@@ -181,7 +181,7 @@ bool algebra_emit_set(Algebra *algebra, const ValueLimits *limits, MemberSink *s
         return fits;
     }
     if (algebra->operation == INTERSECTION) {
-        filter_intersection(algebra, SIZE_MAX, sink);
+        filter_intersection(algebra, SIZE_MAX, SIZE_MAX, sink);
     } else {
         filter_difference(algebra, sink);
     }
@@ -198,6 +198,14 @@ size_t algebra_count(Algebra *algebra, size_t limit) {
      * by lookups. */
     enum { MERGED_PER_LOOKUP = 64 };
     bool stops_soon = algebra->count > 2 && limit < smallest / MERGED_PER_LOOKUP;
-    return sources_are_integers(algebra) && !stops_soon ? integer_intersection_count(algebra, limit)
-                                                        : filter_intersection(algebra, limit, NULL);
+    return sources_are_integers(algebra) && !stops_soon
+               ? integer_intersection_count(algebra, limit)
+               : filter_intersection(algebra, limit, SIZE_MAX, NULL);
+}
+
+bool algebra_reaches(Algebra *algebra, size_t limit, size_t effort) {
+    sources_sort(algebra);
+    size_t each = value_cost(&algebra->sources[0].value, algebra->count);
+    return each > 0 && limit <= effort / each &&
+           filter_intersection(algebra, limit, effort / each, NULL) == limit;
 }

@@ -58,7 +58,7 @@ static bool build(Algebra *algebra, ZsetBuilder *builder) {
     } else {
         sources_sort(algebra);
         if (algebra->operation == INTERSECTION) {
-            filter_intersection(algebra, SIZE_MAX, &guard.sink);
+            filter_intersection(algebra, SIZE_MAX, SIZE_MAX, &guard.sink);
         } else {
             guard.overflowed = !unite(algebra, &builder->dict);
         }

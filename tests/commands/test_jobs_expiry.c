@@ -151,6 +151,49 @@ static void parked_persist_comes_too_late_for_a_key_that_has_expired(void **stat
     expect_now(bob, "EXISTS s", ":0");
 }
 
+static void overdue_job_withholds_only_its_own_keys(void **state) {
+    (void)state;
+    expect_job(cat, "ZRANGE z 0 -1");
+    start_with_mortal("s", "SUNIONSTORE old s t");
+    pass_the_deadline();
+    expect_now(bob, "ZSCORE z a", "\"1\"");
+    expect_parks(bob, "SCARD t");
+}
+
+static void blocked_clients_do_not_time_out_while_a_job_is_overdue(void **state) {
+    (void)state;
+    start_with_mortal("z", "ZUNIONSTORE stored 1 z");
+    assert_true(engine_may_time_out(&rig->engine));
+    pass_the_deadline();
+    assert_false(engine_may_time_out(&rig->engine));
+    actor_commit(ann);
+    assert_true(engine_may_time_out(&rig->engine));
+}
+
+static void take_a_millisecond(void *context, Actor *actor) {
+    (void)context;
+    (void)actor;
+    fake_now_ms++;
+}
+
+static void slow_retries_are_spread_over_turns_and_keep_their_order(void **state) {
+    (void)state;
+    Actor *eve = &rig->actors[4];
+    expect_job(ann, "SMEMBERS s");
+    expect_parks(bob, "SADD s x");
+    expect_parks(cat, "SADD s y");
+    expect_parks(dan, "SREM s y");
+    rig->resumed = take_a_millisecond;
+    actor_commit(ann);
+    expect_state(dan, CLIENT_PARKED);
+    expect_parks(eve, "SINTERCARD 1 s");
+    while (eve->client.state == CLIENT_PARKED) {
+        engine_retry_parked(&rig->engine);
+    }
+    expect_received(dan, ":1");
+    expect_commit(eve, ":5");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         SCENE_TEST(reads_go_on_through_the_last_millisecond_of_a_source),
@@ -166,6 +209,9 @@ int main(void) {
         SCENE_TEST(set_that_expires_during_its_conversion_is_not_made_anew),
         SCENE_TEST(watch_notices_the_expiry_of_a_pinned_key),
         SCENE_TEST(parked_persist_comes_too_late_for_a_key_that_has_expired),
+        SCENE_TEST(overdue_job_withholds_only_its_own_keys),
+        SCENE_TEST(blocked_clients_do_not_time_out_while_a_job_is_overdue),
+        SCENE_TEST(slow_retries_are_spread_over_turns_and_keep_their_order),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -151,6 +151,13 @@ static void big_value_is_freed_off_the_loop(void **state) {
     assert_true(mem_used() + 400000 < before);
 }
 
+static void limit_that_is_soon_met_starts_no_job(void **state) {
+    (void)state;
+    expect_now(ann, "SINTERCARD 2 s t LIMIT 1", ":1");
+    expect_job(ann, "SINTERCARD 2 s t LIMIT 3");
+    expect_commit(ann, ":2");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(eligible_commands_do_the_same_as_jobs_in_resp2),
@@ -162,6 +169,7 @@ int main(void) {
         SCENE_TEST(transaction_runs_its_big_commands_on_the_loop),
         SCENE_TEST(batch_stops_after_the_command_that_becomes_a_job),
         SCENE_TEST(big_value_is_freed_off_the_loop),
+        SCENE_TEST(limit_that_is_soon_met_starts_no_job),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

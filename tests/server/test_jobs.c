@@ -53,8 +53,8 @@ static void kill_lets_a_job_commit_and_cancels_a_parked_write(void **state) {
     TestClient *clients[3];
     expect(test_connect(*state), "SADD s a", ":1");
     run_in_one_turn(*state, commands, clients, 3);
-    expect_after_start(clients[0], "closed");
-    expect_after_start(clients[1], "closed");
+    expect_closed(clients[0]);
+    expect_closed(clients[1]);
     expect_after_start(clients[2], ":4");
     await_info(clients[2], "jobs_running", 0);
     expect(clients[2], "EXISTS d s", ":2");
@@ -186,12 +186,32 @@ static bool terminate(TestServer *server, TestClient *worker) {
     bool parked = is_still(observer, "parked_clients");
     assert_int_equal(kill(server->pid, SIGTERM), 0);
     test_server_await_exit(server);
-    expect_match(worker, NULL, "closed|:20000");
-    return parked && strcmp(worker->text.data, "closed") == 0;
+    expect_next(worker, ":20000");
+    return parked;
 }
 
-static void sigterm_during_a_job_ends_the_server_cleanly(void **state) {
+static void sigterm_lets_the_job_finish_and_ends_the_server_cleanly(void **state) {
     play_during_a_job(state, terminate);
+}
+
+static void parked_writer_gets_on_with_its_pipeline_before_the_next_job(void **state) {
+    static const char *const commands[] = {"SINTERCARD 1 s", "SADD s b\nSADD s c",
+                                           "SINTERCARD 1 s"};
+    TestClient *observer = test_connect(*state);
+    TestClient *clients[3];
+    /* The writer's share is a length of time, which the scheduler may eat up now and then. */
+    for (Patience patience = patience_start();;) {
+        expect_match(observer, "DEL s start", ":[012]");
+        expect(observer, "SADD s a", ":1");
+        run_in_one_turn(*state, commands, clients, 3);
+        expect_after_start(clients[1], ":1");
+        expect_next(clients[1], ":1");
+        expect_after_start(clients[2], ":[23]");
+        if (strcmp(clients[2]->text.data, ":3") == 0) {
+            return;
+        }
+        assert_true(patience_wait(patience));
+    }
 }
 
 int main(void) {
@@ -205,7 +225,9 @@ int main(void) {
         SERVER_TEST(job_commits_after_its_client_hangs_up),
         SERVER_TEST(parked_writes_of_a_client_that_hangs_up_are_not_lost),
         SERVER_TEST(other_clients_are_answered_during_a_job),
-        SERVER_TEST(sigterm_during_a_job_ends_the_server_cleanly),
+        SERVER_TEST(sigterm_lets_the_job_finish_and_ends_the_server_cleanly),
+        SERVER_TEST_WITH(parked_writer_gets_on_with_its_pipeline_before_the_next_job,
+                         "--job-threshold 0"),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -93,6 +93,18 @@ static void reply_that_nobody_reads_is_freed_with_its_client(void **state) {
     await_memory_within(client, before + SLACK_BYTES, "the disconnect");
 }
 
+static void few_long_members_take_little_more_than_their_bytes(void **state) {
+    TestClient *client = test_connect(*state);
+    ask(client, "SADD s %080d %080d", 1, 2);
+    expect(client, "OBJECT ENCODING s", "\"hashtable\"");
+    assert_in_range(ask_integer(client, "MEMORY USAGE s"), 160, 260);
+    for (int i = 3; i <= 40; i++) {
+        assert_int_equal(ask_integer(client, "SADD s %080d", i), 1);
+    }
+    expect_match(client, "DEBUG OBJECT s", ".*layout:hashtable");
+    expect(client, "SCARD s", ":40");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         SERVER_TEST(set_gives_its_memory_back),
@@ -100,6 +112,8 @@ int main(void) {
         SERVER_TEST(key_that_loses_most_members_gives_most_memory_back),
         SERVER_TEST(range_removal_gives_most_memory_back),
         SERVER_TEST(reply_that_nobody_reads_is_freed_with_its_client),
+        SERVER_TEST_WITH(few_long_members_take_little_more_than_their_bytes,
+                         "--enable-debug-command yes"),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -315,6 +315,17 @@ static void unfinished_frame_is_dropped_when_its_client_leaves(void **state) {
     expect(test_connect(*state), "EXISTS k", ":0");
 }
 
+static void body_of_an_http_request_never_runs(void **state) {
+    static const char *const requests[] = {"POST / HTTP/1.1\r\n\r\nSET k v\r\n",
+                                           "host: localhost\r\n\r\nSET k v\r\n"};
+    for (size_t i = 0; i < COUNT_OF(requests); i++) {
+        TestClient *client = test_connect(*state);
+        send_bytes(client, slice_of(requests[i]));
+        expect_closed(client);
+    }
+    expect(test_connect(*state), "EXISTS k", ":0");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         SERVER_TEST(deep_pipeline_is_answered_in_order),
@@ -337,6 +348,7 @@ int main(void) {
         SERVER_TEST(nothing_runs_after_a_protocol_error_or_quit),
         SERVER_TEST(half_closed_client_gets_its_replies),
         SERVER_TEST(unfinished_frame_is_dropped_when_its_client_leaves),
+        SERVER_TEST(body_of_an_http_request_never_runs),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -35,6 +35,7 @@ static void scan_gives_every_member_once_and_a_compact_value_at_once(void **stat
 typedef struct {
     MemberSink sink;
     size_t count;
+    int64_t first;
     int64_t last;
 } Ascent;
 
@@ -43,6 +44,7 @@ static void ascend(MemberSink *sink, const MemberBatch *batch) {
     for (size_t i = 0; i < batch->count; i++) {
         int64_t integer = 0;
         assert_true(number_parse_integer(batch->members[i], &integer));
+        ascent->first = ascent->count == 0 ? integer : ascent->first;
         assert_true(ascent->count++ == 0 || integer > ascent->last);
         ascent->last = integer;
     }
@@ -72,10 +74,37 @@ static void integer_runs_are_scanned_over_the_whole_range(void **state) {
         }
     }
     for (size_t i = 0; i < COUNT_OF(counts); i++) {
-        Ascent ascent = {.sink = {ascend}};
-        scan_rest(&set, 0, counts[i], &ascent.sink);
-        assert_int_equal(ascent.count, value_count(&set));
+        size_t total = 0;
+        uint64_t cursor = 0;
+        int64_t previous_first = 0;
+        do {
+            Ascent page = {.sink = {ascend}};
+            cursor = members_scan(&set, cursor, counts[i], &page.sink);
+            assert_true(page.count > 0 && (total == 0 || page.last < previous_first));
+            previous_first = page.first;
+            total += page.count;
+        } while (cursor != 0);
+        assert_int_equal(total, value_count(&set));
     }
+    value_free(&set);
+}
+
+static void scan_of_integer_runs_ends_although_new_ids_keep_coming(void **state) {
+    (void)state;
+    Set set = runs_new();
+    uint64_t next_id = 0;
+    while (next_id < 1000) {
+        add_integer(&set, next_id++);
+    }
+    uint64_t cursor = 0;
+    for (size_t calls = 0; calls < 100; calls++) {
+        Ascent page = {.sink = {ascend}};
+        cursor = members_scan(&set, cursor, 10, &page.sink);
+        for (size_t i = 0; i < 12; i++) {
+            add_integer(&set, next_id++);
+        }
+    }
+    assert_int_equal(cursor, 0);
     value_free(&set);
 }
 
@@ -158,6 +187,7 @@ int main(void) {
         balanced_test(scan_gives_every_member_once_and_a_compact_value_at_once),
         balanced_test(integer_runs_are_scanned_over_the_whole_range),
         balanced_test(full_batch_that_ends_at_the_largest_integer_does_not_wrap),
+        balanced_test(scan_of_integer_runs_ends_although_new_ids_keep_coming),
         balanced_test(made_up_cursors_give_only_members),
         balanced_test(scan_misses_nothing_when_integer_runs_become_a_table),
         balanced_test(scan_misses_nothing_when_a_big_pop_rebuilds_the_set),

@@ -33,9 +33,12 @@ typedef struct {
     size_t running_count;
     size_t in_place_count; /* of them, those whose key is half changed */
     Link parked;           /* clients, in order of arrival */
+    Link retrying;         /* later arrivals, which have not had their try since the last commit */
+    const Client *retried; /* the one that is having it */
     size_t parked_count;
     size_t joiners;         /* parked clients that wait for all jobs */
-    int64_t first_deadline; /* among the keys of running jobs */
+    int64_t first_deadline; /* among the keys of running jobs that are not overdue */
+    size_t overdue_count;
     void (*when_idle)(void *context);
     void *when_idle_context;
 } Jobs;
@@ -45,6 +48,9 @@ typedef struct {
     Executor *executor;
     /* Told when a client's wait ends: it has a new reply, and may take its next command. */
     void (*resumed)(Client *client);
+    /* May be NULL. Runs a share of the requests that follow a parked one, before any job can pin
+     * their keys again. Never called within a command. */
+    void (*carry_on)(Client *client);
 
     Keyspace *keyspace;
     CommandTable *commands;
@@ -101,3 +107,10 @@ void engine_when_idle(Engine *engine, void (*callback)(void *context), void *con
  * how many succeeded, and if that is fewer than all, appends the reason to `why`. */
 size_t engine_replay(Engine *engine, Client *client, const Request *requests, size_t count,
                      Buffer *why);
+
+/* Gives parked clients their try for about half a millisecond. A commit begins this, and the
+ * server goes on with it in each turn while `jobs.retrying` has any. */
+void engine_retry_parked(Engine *engine);
+
+/* False while a job counts as having run and has not yet, so might have served a blocked client. */
+bool engine_may_time_out(Engine *engine);

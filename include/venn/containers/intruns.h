@@ -27,6 +27,9 @@ void intruns_append(IntRuns *runs, const int64_t *values, size_t count);
  * than `max` only when there are no more. */
 size_t intruns_read(const IntRuns *runs, int64_t from, int64_t *out, size_t max);
 
+/* The member that has `rank` members below it. */
+int64_t intruns_at(const IntRuns *runs, size_t rank);
+
 /* Uniform over the members, of which there is at least one. */
 int64_t intruns_random(const IntRuns *runs, Random *random);
 

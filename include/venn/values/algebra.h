@@ -27,6 +27,8 @@ size_t algebra_cost(const Algebra *algebra);
 
 /* The size of the intersection, or `limit` as soon as that is reached. */
 size_t algebra_count(Algebra *algebra, size_t limit);
+/* Whether that limit is reached by going through no more than about `effort` members. */
+bool algebra_reaches(Algebra *algebra, size_t limit, size_t effort);
 
 /* These four fail, with TYPE_NONE or false, only if the result passes the size limit of one value.
  * The set forms take no sorted set as a source, and give no scores that mean anything. */

@@ -15,6 +15,7 @@ typedef struct __attribute__((packed, aligned(4))) {
     };
     uint8_t type;
     uint8_t layout;
+    bool outgrown; /* Redis would have left this compact layout, and the encoding's name says so */
 } Value;
 
 /* A copy of the handle, or no value for NULL. */

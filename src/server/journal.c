@@ -53,6 +53,9 @@ static void stop_appending(Server *server, JournalState state) {
 }
 
 void journal_restart(Server *server, int error) {
+    if (server->storage.journal.state == JOURNAL_ON) {
+        server->storage.journal.rewrites.retry_us = 0; /* now writes do wait on a rewrite */
+    }
     stop_appending(server, JOURNAL_WAITING);
     journal_set_error(server, error);
 }

@@ -44,6 +44,14 @@ static void note_outcome(Server *server, int error) {
     }
 }
 
+/* Each failed rewrite of a working log leaves one more increment, and nothing waits on it. */
+static void back_off(Attempts *rewrites) {
+    enum { DOUBLINGS_MAX = 12 }; /* about an hour */
+    uint64_t doublings = rewrites->failures - 1;
+    doublings = doublings < DOUBLINGS_MAX ? doublings : DOUBLINGS_MAX;
+    rewrites->retry_us += (INT64_C(1000000) << doublings) - 1000000;
+}
+
 static void end(Server *server, int error) {
     Journal *journal = &server->storage.journal;
     bool starting = journal->state == JOURNAL_STARTING;
@@ -53,6 +61,9 @@ static void end(Server *server, int error) {
         aof_abandon_rewrite(journal->aof);
     } else {
         journal->size_after_rewrite = aof_size(journal->aof);
+    }
+    if (error && error != ECANCELED && journal->state == JOURNAL_ON) {
+        back_off(&journal->rewrites);
     }
     if (starting && error) {
         effects_stop(server->engine.keyspace);

@@ -68,20 +68,7 @@ void dict_put_batch(Dict *dict, const Slice *keys, size_t count, Handle *handles
 }
 
 void dict_reindex(Dict *dict, size_t count) {
-    hashtable_reserve(&dict->table, count);
-    Handle position = 0;
-    Handle handles[DICT_BATCH];
-    uint64_t hashes[DICT_BATCH];
-    size_t walked;
-    while ((walked = arena_walk(&dict->arena, &position, handles, DICT_BATCH)) > 0) {
-        for (size_t i = 0; i < walked; i++) {
-            hashes[i] = hash_of(dict_key(dict, handles[i]));
-            hashtable_prefetch_bucket(&dict->table, hashes[i]);
-        }
-        for (size_t i = 0; i < walked; i++) {
-            hashtable_insert(&dict->table, &dict->arena, handles[i], hashes[i]);
-        }
-    }
+    hashtable_build(&dict->table, &dict->arena, count);
 }
 
 void dict_fit(Dict *dict) {

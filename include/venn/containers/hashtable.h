@@ -23,6 +23,8 @@ uint64_t hash_of(Slice key);
 
 /* Gives an empty table room for `count` keys. */
 void hashtable_reserve(Hashtable *table, size_t count);
+/* The same, and then indexes every record of the arena. Their keys differ. */
+void hashtable_build(Hashtable *table, const Arena *arena, size_t count);
 Hashtable hashtable_copy(const Hashtable *table);
 /* Leaves an empty table. */
 void hashtable_release(Hashtable *table);

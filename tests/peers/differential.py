@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Sends the same seeded random commands to Venn and to Redis 8.8, and compares the replies and the data.
 
-    PYTHONPATH=tests/tools tests/peers/differential.py build/venn-server [--seed N] [-- VENN_FLAG ...]
+    PYTHONPATH=tests/tools tests/peers/differential.py build/venn-server [--seed N] [--persist] [-- VENN_FLAG ...]
 
 A seed gives the same commands in every run. To cover another type, add a module to generators/.
 """
@@ -10,12 +10,12 @@ from __future__ import annotations
 
 import argparse
 import contextlib
-import subprocess
 import sys
-from pathlib import Path
 
 from engine.campaign import Campaign
-from generators import FAMILIES
+from engine.nodes import WITH_LOG, Product, find_peers, start
+from engine.persistence import Persistence
+from generators import FAMILIES, VALUE_TYPES
 from resp import ServerError, serve
 
 DEFAULT_COMMANDS = 40_000
@@ -29,14 +29,17 @@ def parse_arguments(words: list[str]) -> tuple[argparse.Namespace, list[str]]:
                         help="default: %(default)s; a run too short to reach every command and option fails")
     parser.add_argument("--keep-going", action="store_true",
                         help="resynchronise after a difference, and print each kind of difference once")
+    parser.add_argument("--persist", action="store_true",
+                        help="keep Venn's log on, have Venn, Redis or Valkey replay it after each form of write, "
+                             "and reload Venn's data at intervals; a fault in a file ends the run")
     split = words.index("--") if "--" in words else len(words)
     return parser.parse_args(words[:split]), words[split + 1:]
 
 
-def find_redis() -> str:
-    script = Path(__file__).resolve().parents[1] / "tools" / "peers.sh"
-    folder = subprocess.run([script], check=True, stdout=subprocess.PIPE, text=True).stdout.strip()
-    return f"{folder}/redis/bin/redis-server"
+def start_persistence(running: contextlib.ExitStack, venn: Product, peers: list[Product]) -> Persistence:
+    node = running.enter_context(start(venn, *WITH_LOG))
+    witnesses = [running.enter_context(start(product)) for product in (venn, *peers)]
+    return Persistence(node, witnesses, peers, VALUE_TYPES)
 
 
 def print_summary(campaign: Campaign) -> None:
@@ -49,10 +52,11 @@ def print_summary(campaign: Campaign) -> None:
 
 def main() -> int:
     options, venn_flags = parse_arguments(sys.argv[1:])
-    # Redis notices a blocked client's timeout only on its timer.
-    with serve(find_redis(), "--hz", "100") as redis, contextlib.ExitStack() as running:
-        venn = running.enter_context(serve(options.venn, *venn_flags))
-        campaign = Campaign((redis.port, venn.port), FAMILIES, options.seed, options.keep_going)
+    venn, peers = Product("Venn", options.venn, venn_flags), find_peers()
+    with serve(peers[0].binary, *peers[0].flags) as redis, contextlib.ExitStack() as running:
+        persistence = start_persistence(running, venn, peers) if options.persist else None
+        port = persistence.venn.port if persistence else running.enter_context(serve(venn.binary, *venn.flags)).port
+        campaign = Campaign((redis.port, port), FAMILIES, options.seed, options.keep_going, persistence)
         campaign.run(options.commands)
         try:
             running.close()

@@ -10,10 +10,12 @@ from collections.abc import Callable, Sequence
 from . import report
 from .catalogue import Catalogue
 from .checker import Checker
+from .contents import Mismatch
 from .dataset import Dataset
 from .draw import ODD_KEYS
 from .family import Family
 from .pair import Difference, Pair
+from .persistence import Persistence
 from .rounds import PROFILES, Round
 from .wire import texts
 
@@ -25,7 +27,8 @@ class Halt(Exception):
 
 
 class Campaign:
-    def __init__(self, ports: tuple[int, int], families: Sequence[Family], seed: int, keep_going: bool) -> None:
+    def __init__(self, ports: tuple[int, int], families: Sequence[Family], seed: int, keep_going: bool,
+                 persistence: Persistence | None = None) -> None:
         self.ports = ports
         self.families = families
         self.seed = seed
@@ -40,6 +43,8 @@ class Campaign:
                                    [family.group for family in families if family.group])
         keys = [key for value_type in types for key in value_type.keys] + ODD_KEYS
         self.checker = Checker(self.rng, self.catalogue, Dataset(types), keys)
+        self.persistence = persistence
+        self.checker.on_writes = persistence.check_writes if persistence else None
         self.failures: Counter[str] = Counter()
         self.examples: dict[str, list[str]] = {}
 
@@ -47,6 +52,9 @@ class Campaign:
         try:
             self.play_rounds(commands)
         except Halt:
+            return
+        except Mismatch as mismatch:
+            self.fail(mismatch.args[0], [*self.context_lines(), *mismatch.args[1:]])
             return
         except (OSError, ValueError) as error:
             self.fail(f"a server hung, hung up or broke the protocol: {error!r}", self.context_lines())
@@ -87,6 +95,11 @@ class Campaign:
     def audit(self) -> None:
         self.checker.forget()
         self.checker.dataset.compare_all(self.auditor)
+        if self.persistence:
+            self.persistence.check_all()
+            self.checker.dataset.realign(self.auditor)
+            for client in self.clients:
+                client.exchange([["UNWATCH"]])  # the reload has touched Venn's keys alone
         self.checker.passed += 1
 
     def attempt(self, action: Callable[[], None]) -> None:

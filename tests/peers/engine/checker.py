@@ -35,6 +35,8 @@ class Checker:
         self.keys = set(keys)
         self.sent = 0
         self.passed = 0
+        # Given the accepted writes and their keys, before a rule has aligned those on the two servers.
+        self.on_writes: Callable[[Sequence[Argv], Sequence[bytes]], None] | None = None
         # What is under way, for a report.
         self.steps: Sequence[Step] = []
         self.suspect: Argv = []
@@ -111,6 +113,9 @@ class Checker:
         return rule, outcome
 
     def finish(self, pair: Pair, judged: Sequence[Judged]) -> None:
+        if self.on_writes:
+            writes = [outcome.argv for _, outcome in judged if self.is_accepted_write(outcome)]
+            self.on_writes(writes, [snapshot.key for snapshot in self.snapshots])
         if judged:
             rule, outcome = judged[-1]
             if rule.goes_last(outcome.argv):
@@ -118,6 +123,9 @@ class Checker:
         if any(self.catalogue.writes(step.argv) for step in self.steps):
             self.compare_touched_keys(pair)
         self.passed += len(self.steps)
+
+    def is_accepted_write(self, outcome: Outcome) -> bool:
+        return self.catalogue.writes(outcome.argv) and not is_error(outcome.answers.venn)
 
     def compare_touched_keys(self, pair: Pair) -> None:
         keys = [snapshot.key for snapshot in self.snapshots]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from resp import Arg, Reply
 
 from .family import Args, ValueType
-from .pair import Pair, require
+from .pair import Difference, Pair, require
 from .rules import same_multiset
 from .wire import text, texts, unordered
 
@@ -73,6 +73,16 @@ class Dataset:
             for key in sorted(texts(pair.peek("KEYS", "*"))):
                 script += self.recreating(pair, key)
         pair.exchange(script)
+
+    def realign(self, pair: Pair) -> None:
+        """Rebuilds only the keys whose encoding or order differs, so that the others stay as they were loaded."""
+        for database in DATABASES:
+            pair.exchange([["SELECT", database]])
+            for key in sorted(texts(pair.peek("KEYS", "*"))):
+                try:
+                    self.compare_value(pair, key, "after a reload")
+                except Difference:
+                    pair.expect_same("rebuilding a key", [["DEL", key], *self.recreating(pair, key)])
 
     def recreating(self, pair: Pair, key: bytes) -> list[Args]:
         type_name, encoding, deadline = map(text, pair.peek_many(describing(key)))

@@ -3,3 +3,4 @@
 from . import keys, server, sets, strings, zsets
 
 FAMILIES = [sets.FAMILY, zsets.FAMILY, strings.FAMILY, keys.FAMILY, server.FAMILY]
+VALUE_TYPES = [family.value_type for family in FAMILIES if family.value_type]

@@ -4,7 +4,7 @@
 #   make run [ARGS=...]       serve on 127.0.0.1, with data files in .data/
 #   make test [ARGS=...]      every test that needs only Debian's packages; ARGS go to ctest
 #   make test-sanitize        those tests under ASan and UBSan, and the job tests under TSan
-#   make test-peers           compare Venn with Redis 8.8 (needs micromamba)
+#   make test-peers           compare replies and exchange files with the peers (needs micromamba)
 #   make test-peers-sanitize  a shorter comparison, on the sanitizers' builds
 #   make bench [ARGS=...]     measure beside Redis 8.8 and Valkey 9.1 (needs micromamba)
 #   make bench-growth         time big commands at a million and at ten million members
@@ -27,6 +27,7 @@ WITH_TESTS = -DVENN_TESTS=ON -DVENN_PYTHON=$(PYTHON)
 COMPILE = cmake --build $(1) --parallel $(JOBS)
 CTEST = ctest --test-dir $(1) --parallel $(JOBS) --output-on-failure --no-tests=error $(ARGS)
 DIFFERENTIAL = $(PYTHON) tests/peers/differential.py
+PERSIST = --persist --commands 15000
 ALL_JOBS = -- --job-threshold 0
 # GCC 12's sanitizers cannot start under the wider address randomisation of recent kernels.
 FIXED_ADDRESSES = $(shell setarch -R true 2>/dev/null && echo setarch -R)
@@ -75,8 +76,12 @@ test-peers: test-build
 	for test in server_test_protocol $(addprefix commands_test_,blocking collections member_scans watch); \
 	do VENN_SERVER="$$redis" $(BUILD)/tests/$$test || exit; done
 	$(PYTHON) tests/peers/command_table.py $(SERVER)
+	$(PYTHON) tests/peers/payloads.py $(SERVER)
 	$(DIFFERENTIAL) $(SERVER)
 	$(DIFFERENTIAL) $(SERVER) $(ALL_JOBS)
+	$(DIFFERENTIAL) $(SERVER) $(PERSIST)
+	$(DIFFERENTIAL) $(SERVER) $(PERSIST) $(ALL_JOBS)
+	$(PYTHON) tests/peers/files.py $(SERVER)
 
 test-peers-sanitize: asan-build tsan-build
 	$(FIXED_ADDRESSES) $(DIFFERENTIAL) $(BUILD)/asan/venn-server --commands 20000

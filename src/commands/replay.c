@@ -17,6 +17,16 @@ static const char *objection(const HeldCommand *request) {
                                                                       : "wrong number of arguments";
 }
 
+/* Of a command that Venn lacks, the first argument is most likely the key. */
+static void explain(Buffer *why, const char *reason, const HeldCommand *request) {
+    enum { QUOTED_MAX = 128 };
+    buffer_append(why, slice_of(reason));
+    if (!request->command && request->argc > 1) {
+        Slice first = request->argv[1];
+        buffer_printf(why, " (for '%.*s')", quoted_prefix(first, QUOTED_MAX), first.data);
+    }
+}
+
 size_t engine_replay(Engine *engine, Client *client, const Request *requests, size_t count,
                      Buffer *why) {
     client->reply.on_error = keep_error;
@@ -34,7 +44,7 @@ size_t engine_replay(Engine *engine, Client *client, const Request *requests, si
         }
         const char *reason = objection(&resolved[index]);
         if (reason) {
-            buffer_append(why, slice_of(reason));
+            explain(why, reason, &resolved[index]);
         } else {
             Call call = call_make(engine, client, &resolved[index], engine_now(engine));
             call.atomic = true;

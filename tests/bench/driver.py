@@ -19,7 +19,7 @@ LAST, LAST_REPLY = encode(["ECHO", "end-of-batch"]), b"$12\r\nend-of-batch\r\n"
 
 class Row(NamedTuple):
     name: str
-    target: float
+    target: float | None  # a row without one is only shown
     figures: Sequence[float]  # the server's, then each peer's
     answers: Sequence[object]
     ceiling: bool = False  # the target is the most that the server's figure may be, not a lead

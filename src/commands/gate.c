@@ -20,7 +20,7 @@ static bool conflicts(void *context, Access access) {
 bool gate_must_wait(const Call *call) {
     jobs_withhold_overdue(&call->engine->jobs, call->now);
     unsigned flags = access_flags(call);
-    return (flags & CMD_JOINS) ||
+    return (flags & CMD_JOINS) || ((flags & CMD_FORKS) && call->engine->jobs.in_place_count > 0) ||
            (call->engine->jobs.overdue_count > 0 && (flags & CMD_LISTS_KEYS)) ||
            access_any(call, conflicts, NULL);
 }
@@ -76,7 +76,7 @@ void gate_park(const Call *call) {
         return;
     }
     list_append(&jobs->parked, &client->parked_link);
-    jobs->joiners += (access_flags(call) & CMD_JOINS) != 0;
+    jobs->joiners += (access_flags(call) & (CMD_JOINS | CMD_FORKS)) != 0;
     access_any(call, claim, NULL);
     client->has_claims = true;
 }
@@ -84,7 +84,7 @@ void gate_park(const Call *call) {
 static void drop_claims(Engine *engine, Client *client) {
     if (client->has_claims) {
         Call call = call_make(engine, client, &client->held, 0);
-        engine->jobs.joiners -= (access_flags(&call) & CMD_JOINS) != 0;
+        engine->jobs.joiners -= (access_flags(&call) & (CMD_JOINS | CMD_FORKS)) != 0;
         access_any(&call, unclaim, NULL);
         client->has_claims = false;
     }

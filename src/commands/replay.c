@@ -19,7 +19,6 @@ static const char *objection(const HeldCommand *request) {
 
 /* Of a command that Venn lacks, the first argument is most likely the key. */
 static void explain(Buffer *why, const char *reason, const HeldCommand *request) {
-    enum { QUOTED_MAX = 128 };
     buffer_append(why, slice_of(reason));
     if (!request->command && request->argc > 1) {
         Slice first = request->argv[1];

@@ -167,7 +167,8 @@ static void remove_range(Call *call, Basis basis) {
     }
     size_t count = rank_span_length(span);
     if (count > 0 && count < value_count(zset)) {
-        job_run(call, &kind, &(Cut){{*zset, 1, count, false}, span}, removal_cost(zset, count));
+        job_run(call, &kind, &(Cut){{value_handle(zset), 1, count, false}, span},
+                removal_cost(zset, count));
         return;
     }
     if (count > 0) {

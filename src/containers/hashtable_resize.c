@@ -75,13 +75,14 @@ void hashtable_release(Hashtable *table) {
 
 void hash_records(const Arena *arena, const Handle *handles, size_t count, uint64_t *hashes) {
     enum { AHEAD = 32 };
-    for (size_t i = 0; i < count + AHEAD; i++) {
-        if (i < count) {
-            arena_prefetch(arena, handles[i]);
+    for (size_t i = 0; i < count && i < AHEAD; i++) {
+        arena_prefetch(arena, handles[i]);
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (i + AHEAD < count) {
+            arena_prefetch(arena, handles[i + AHEAD]);
         }
-        if (i >= AHEAD) {
-            hashes[i - AHEAD] = hash_of(arena_key(arena, handles[i - AHEAD]));
-        }
+        hashes[i] = hash_of(arena_key(arena, handles[i]));
     }
 }
 
@@ -107,6 +108,7 @@ static void resettle(Hashtable *table, size_t index, const Evacuees *evacuees) {
     uint32_t upper_count = 0;
     const Hashtable layout = *table; /* in registers, whatever the tags might alias */
     for (size_t i = 0; i < evacuees->count; i++) {
+        // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): hash_records has set it
         uint64_t hash = evacuees->hashes[i];
         size_t upper = directory_index(&layout, hash) >= index + span;
         Segment segment = first[upper * span];

@@ -62,6 +62,7 @@ static void read_stretch(const Hashtable *table, const Arena *arena, uint64_t st
     stretch->end = end < limit ? end : limit;
     stretch->count = 0;
     for (size_t i = 0; i < read; i++) {
+        // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): hash_records set it
         uint64_t point = stretch->points[i] >> (64 - POINT_BITS);
         stretch->handles[stretch->count] = stretch->handles[i];
         stretch->points[stretch->count] = point;

@@ -42,7 +42,9 @@ static bool starts_by(const SkipNode *node, const Arena *arena, SkipEntry entry)
 static SkipNode *seek_entry(const Skiplist *list, const Arena *arena, SkipEntry entry, Path *path) {
     SkipNode *node = list->head;
     size_t rank = 0;
-    for (size_t level = node->height; level-- > 0;) {
+    size_t level = node->height;
+    do {
+        level--;
         const Lane *lane = &node->lanes[level];
         while (lane->fence <= entry.score &&
                (lane->fence < entry.score || starts_by(lane->next, arena, entry))) {
@@ -52,7 +54,7 @@ static SkipNode *seek_entry(const Skiplist *list, const Arena *arena, SkipEntry 
         }
         path->nodes[level] = node;
         path->ranks[level] = rank;
-    }
+    } while (level > 0);
     node_prefetch_run(node, true);
     return node;
 }
@@ -61,14 +63,16 @@ static SkipNode *seek_entry(const Skiplist *list, const Arena *arena, SkipEntry 
 static SkipNode *seek_rank(const Skiplist *list, size_t target, Path *path) {
     SkipNode *node = list->head;
     size_t rank = 0;
-    for (size_t level = node->height; level-- > 0;) {
+    size_t level = node->height;
+    do {
+        level--;
         while (rank + node->lanes[level].span <= target) {
             rank += node->lanes[level].span;
             node = node->lanes[level].next;
         }
         path->nodes[level] = node;
         path->ranks[level] = rank;
-    }
+    } while (level > 0);
     return node;
 }
 

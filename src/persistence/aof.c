@@ -58,9 +58,17 @@ Path aof_next_name(Aof *aof, PartType type) {
         Path name = type == PART_BASE
                         ? folder_base_name(aof->names, ++aof->base_sequence)
                         : folder_increment_name(aof->names, ++aof->increment_sequence);
-        if (!manifest_lists(&aof->manifest, slice_of(name.text))) {
+        Path path = folder_path(aof->names, name.text);
+        if (manifest_lists(&aof->manifest, slice_of(name.text))) {
+            continue;
+        }
+        /* A base is a leftover of a rewrite, but an increment may be someone's only copy. */
+        if (type == PART_BASE || path_size(path.text) == 0) {
             return name;
         }
+        log_write(LOG_WARNING,
+                  "%s holds data that is not loaded, since the manifest does not list it",
+                  path.text);
     }
 }
 

@@ -97,11 +97,17 @@ static void plan_release(Plan *plan) {
     mem_free(plan->sources);
 }
 
-static bool starts_with_snapshot(int fd) {
-    char magic[5];
-    return pread(fd, magic, sizeof magic, 0) == sizeof magic &&
-           (memcmp(magic, "REDIS", sizeof magic) == 0 ||
-            memcmp(magic, "VALKEY", sizeof magic) == 0);
+/* A base that is named as a snapshot and holds no commands must be one, even if it has lost its
+ * first bytes. Otherwise an emptied or zeroed one would pass for a log with nothing in it. */
+static bool starts_with_snapshot(int fd, const char *path) {
+    char magic[5] = {0};
+    const char *extension = strrchr(path, '.');
+    bool is_whole = pread(fd, magic, sizeof magic, 0) == sizeof magic;
+    if (extension && strcmp(extension, ".rdb") == 0) {
+        return magic[0] != '*';
+    }
+    return is_whole && (memcmp(magic, "REDIS", sizeof magic) == 0 ||
+                        memcmp(magic, "VALKEY", sizeof magic) == 0);
 }
 
 static bool source_load(const Source *source, Load *load, Replay *replay, LogEnd *end) {
@@ -111,7 +117,7 @@ static bool source_load(const Source *source, Load *load, Replay *replay, LogEnd
         return fail_unreadable(load, file.path, strerror(errno));
     }
     uint64_t done_before = load->bytes_done;
-    bool loaded = !source->is_base || !starts_with_snapshot(file.fd) ||
+    bool loaded = !source->is_base || !starts_with_snapshot(file.fd, file.path) ||
                   rdb_load_log_base(load, file.fd, file.path, &file.start);
     if (loaded) {
         load->bytes_done = done_before + file.start;

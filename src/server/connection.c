@@ -31,6 +31,7 @@ Connection *connection_accept(Server *server, uv_stream_t *listener) {
     connection->opened_us = clock_wall_us();
     connection->active_us = connection->opened_us;
     engine_add_client(&server->engine, &connection->client);
+    connection->cleared_db = connection->client.db;
     list_init(&connection->due_link);
     list_append(&server->connections.all, &connection->link);
     server->connections.count++;

@@ -17,9 +17,10 @@ typedef struct {
     Buffer input; /* received, from `input_start` on not yet run */
     size_t input_start;
     RequestProgress progress;
-    Reply outbox;       /* replies that are cleared to go; the client's are those of this turn */
-    size_t writing;     /* bytes that `write` is sending */
-    uint64_t last_turn; /* in which it ran a request */
+    Reply outbox;         /* replies that are cleared to go; the client's are those of this turn */
+    const Db *cleared_db; /* the client's, as of those replies */
+    size_t writing;       /* bytes that `write` is sending */
+    uint64_t last_turn;   /* in which it ran a request */
     int64_t share_ends_us;
     int open_handles;
     bool runnable; /* the input may hold a whole request */

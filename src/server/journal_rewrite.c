@@ -75,23 +75,19 @@ static void end(Server *server, int error) {
     }
 }
 
-static RewriteKind choose_kind(Server *server) {
-    Journal *journal = &server->storage.journal;
-    if (journal->state == JOURNAL_OFF) {
-        return REWRITE_BASE_ONLY;
-    }
-    if (journal_sync(server)) {
-        return REWRITE_CONTINUING;
-    }
-    /* What could not be written will be in the base, and must not follow it as well. */
-    journal_restart(server, journal->error);
-    return REWRITE_STARTING;
-}
-
+/* A log that only lacks room is kept as it is. To give it up would make recovery wait for room for
+ * a whole new base. */
 static bool begin(Server *server, AofBasePaths *base) {
     Journal *journal = &server->storage.journal;
-    RewriteKind kind = choose_kind(server);
+    bool lacks_room = !journal_sync(server) && journal->state == JOURNAL_ON;
+    RewriteKind kind = journal->state == JOURNAL_OFF  ? REWRITE_BASE_ONLY
+                       : journal->state == JOURNAL_ON ? REWRITE_CONTINUING
+                                                      : REWRITE_STARTING;
     attempts_begin(&journal->rewrites);
+    if (lacks_room) {
+        note_outcome(server, journal->error);
+        return false;
+    }
     Buffer why = {0};
     bool claimed = storage_claim_journal(server, &why);
     if (!claimed) {
@@ -139,7 +135,6 @@ bool rewrite_is_due(const Server *server) {
     if (journal->state != JOURNAL_ON) {
         return journal->state == JOURNAL_WAITING && attempts_may_retry(&journal->rewrites);
     }
-    /* A rewrite would give up the log, and recovery would then need room for a whole new base. */
     if (journal->error) {
         return false;
     }

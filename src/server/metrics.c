@@ -55,6 +55,9 @@ void metrics_sample(Server *server) {
 void metrics_reset(Server *server) {
     engine_reset_stats(&server->engine);
     server->network = (NetworkStats){0};
+    server->storage.snapshots.attempts.count = 0;
+    server->storage.journal.rewrites.count = 0;
+    server->storage.child.forks = 0;
     forget_samples(server);
 }
 

@@ -40,7 +40,8 @@ static int write_snapshot(Server *server, const void *unused) {
     return error;
 }
 
-static void note_outcome(Server *server, int error) {
+/* As in Redis, only a failure that no client is told of makes the server refuse writes. */
+static void note_outcome(Server *server, int error, bool in_background) {
     Snapshots *snapshots = &server->storage.snapshots;
     const char *name = config_text(&server->config.snapshot_name);
     if (error == 0) {
@@ -51,7 +52,7 @@ static void note_outcome(Server *server, int error) {
         log_write(LOG_WARNING, "Cannot save %s in %s: %s", name, config_text(&server->config.dir),
                   strerror(error));
     }
-    if (error != ECANCELED) {
+    if (error == 0 || (in_background && error != ECANCELED)) {
         attempts_end(&snapshots->attempts, error == 0);
         storage_update_refusal(server);
     }
@@ -63,7 +64,7 @@ static void child_ended(Server *server, int error) {
         unlink(temporary.data);
         buffer_release(&temporary);
     }
-    note_outcome(server, error);
+    note_outcome(server, error, true);
 }
 
 static bool begin(Server *server) {
@@ -74,8 +75,6 @@ static bool begin(Server *server) {
     bool claimed = storage_claim_snapshot(server, &why);
     if (!claimed) {
         log_write(LOG_WARNING, "Cannot save. %s", why.data);
-        attempts_end(&snapshots->attempts, false);
-        storage_update_refusal(server);
     }
     buffer_release(&why);
     return claimed;
@@ -86,7 +85,7 @@ bool snapshot_save(Server *server) {
         return false;
     }
     int error = write_snapshot(server, NULL);
-    note_outcome(server, error);
+    note_outcome(server, error, false);
     return error == 0;
 }
 
@@ -94,6 +93,8 @@ void snapshot_start(Server *server) {
     if (begin(server)) {
         log_write(LOG_NOTICE, "Background saving started");
         child_start(server, CHILD_SNAPSHOT, write_snapshot, NULL, child_ended);
+    } else {
+        note_outcome(server, EACCES, true);
     }
 }
 

@@ -1,7 +1,8 @@
 /* Snapshots and the log together: start, each turn, and the end.
  *
- * Commands only ask for a fork or a change of `appendonly`. It happens at the end of the turn, so
- * it never falls inside a transaction, and yet before the reply goes out. */
+ * But for a plain BGSAVE, commands only ask for a fork or a change of `appendonly`. It happens at
+ * the end of the turn, so it never falls inside a transaction, and yet before the reply goes out.
+ */
 #include "server.h"
 #include "venn/base/clock.h"
 
@@ -113,8 +114,7 @@ static bool finish_journal(Server *server) {
     if (server->storage.journal.state == JOURNAL_OFF || journal_sync(server)) {
         return true;
     }
-    journal_restart(server, server->storage.journal.error);
-    return rewrite_now(server);
+    return server->storage.journal.state == JOURNAL_WAITING && rewrite_now(server);
 }
 
 bool storage_shut_down(Server *server, SaveChoice save, bool force) {
@@ -172,7 +172,8 @@ void storage_turn(Server *server) {
         server->engine.flushed_all = false;
         if (takes_snapshots(server)) {
             child_cancel(server, CHILD_SNAPSHOT);
-            snapshot_save(server);
+            /* No client hears of a failure here, so the background takes it over. */
+            server->storage.snapshots.attempts.wanted = !snapshot_save(server);
         }
     }
     start_what_is_wanted(server);

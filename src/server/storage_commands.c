@@ -44,11 +44,16 @@ static void bgsave(Call *call) {
         reply_error(call->reply, "ERR Another child process is active (AOF?): can't BGSAVE right "
                                  "now. Use BGSAVE SCHEDULE in order to schedule a BGSAVE whenever "
                                  "possible.");
-    } else {
+    } else if (activity == CHILD_REWRITE || call->atomic) {
         storage_of(call)->snapshots.attempts.wanted = true;
-        reply_status(call->reply, activity == CHILD_NONE && !call->atomic
-                                      ? "Background saving started"
-                                      : "Background saving scheduled");
+        reply_status(call->reply, "Background saving scheduled");
+    } else {
+        snapshot_start(call->command->context);
+        if (storage_of(call)->child.kind == CHILD_SNAPSHOT) {
+            reply_status(call->reply, "Background saving started");
+        } else {
+            reply_error(call->reply, "ERR");
+        }
     }
 }
 
@@ -138,7 +143,7 @@ enum { SAVES = CMD_ADMIN | CMD_NOSCRIPT | CMD_NO_ASYNC_LOADING };
 static const Command commands[] = {
     {"save", save, 1, SAVES | CMD_NO_MULTI | CMD_JOINS,
      .summary = "Writes a snapshot, and holds up every client meanwhile.", .since = "1.0.0"},
-    {"bgsave", bgsave, -1, SAVES, .syntax = "[SCHEDULE]",
+    {"bgsave", bgsave, -1, SAVES | CMD_FORKS, .syntax = "[SCHEDULE]",
      .summary = "Writes a snapshot in the background.", .since = "1.0.0"},
     {"bgrewriteaof", bgrewriteaof, 1, SAVES,
      .summary = "Rewrites the append-only log in the background.", .since = "1.0.0"},

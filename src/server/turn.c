@@ -229,7 +229,8 @@ static void on_written(uv_write_t *write, int status) {
 }
 
 /* A write that was promised the disk and has not reached it must not be acknowledged. Its reply
- * cannot be told from its neighbours', so all of the turn's become the error. */
+ * cannot be told from its neighbours', so all of the turn's become the error. A client that would
+ * then be wrong about its database or transaction is disconnected. */
 static void clear_replies(Connection *connection) {
     Client *client = &connection->client;
     const char *error = client->wrote ? storage_unkept_write_error(connection->server) : NULL;
@@ -239,7 +240,11 @@ static void clear_replies(Connection *connection) {
         while (count-- > 0) {
             reply_error(&client->reply, error);
         }
+        if (client->transaction.open || client->db != connection->cleared_db) {
+            connection_finish(connection);
+        }
     }
+    connection->cleared_db = client->db;
     client->wrote = false;
     reply_splice(&connection->outbox, &client->reply);
 }

@@ -89,10 +89,11 @@ class FailingSnapshots(VolumeTest):
                 before = self.files()
                 self.inject(*fault)
                 self.assertEqual(client.ask(line), "-ERR" if line == "SAVE" else "+Background saving started")
-                client.wait_for_info(rdb_last_bgsave_status="err", rdb_bgsave_in_progress=0)
+                client.wait_for_info(rdb_last_bgsave_status="ok" if line == "SAVE" else "err", rdb_bgsave_in_progress=0)
                 self.assertEqual(self.files().keys(), before.keys())
                 self.assertEqual(self.files() == before, fault[1] != ".")
-                self.expect_only_reads_with_save_points(client)
+                if line == "BGSAVE":
+                    self.expect_only_reads_with_save_points(client)
 
     def expect_only_reads_with_save_points(self, client: Client) -> None:
         """Save points also bring retries, so they are set no longer than needed."""
@@ -113,7 +114,8 @@ class FailingSnapshots(VolumeTest):
     def test_refusal_follows_the_settings(self) -> None:
         client = self.start(SAVING)
         self.inject("write", "*", "full")
-        client.ask("SAVE")
+        client.do("BGSAVE")
+        client.wait_for_info(rdb_last_bgsave_status="err")
         for settings, answer in (
             ("stop-writes-on-bgsave-error no", "+OK"), ("stop-writes-on-bgsave-error yes", "-MISCONF"),
             ("save ''", "+OK"),
@@ -144,6 +146,12 @@ class FailingLog(VolumeTest):
 
     def test_full_disk_is_not_acknowledged(self) -> None:
         self.check_always("write", "full", LOG_FULL)
+
+    def test_client_whose_select_was_answered_with_the_error_is_disconnected(self) -> None:
+        client = self.start(ALWAYS)
+        self.inject("write", "*", "full")
+        self.assertEqual(client.batch("INCR n", "SELECT 1"), [LOG_FULL] * 2)
+        self.assertRaises(ConnectionError, client.reply)
 
     def test_half_written_batch_is_not_acknowledged(self) -> None:
         self.check_always("write", "short", LOG_FULL)
@@ -201,6 +209,14 @@ class FailingLog(VolumeTest):
         client.do("CONFIG SET auto-aof-rewrite-min-size 1 auto-aof-rewrite-percentage 1")
         self.forget_steps()
         wait_for(lambda: sum(step.name == "write" for step in self.steps()) > 2, "a few more attempts")
+        self.inject("write", "*.part", "full")
+        client.wait_for_info(aof_last_write_status="ok")
+        self.expect_kept(client)
+
+    def test_recovery_needs_no_room_for_a_base_after_a_refused_rewrite_or_shutdown(self) -> None:
+        client = self.fill_disk_under_everysec()
+        client.do("BGREWRITEAOF")
+        self.assertRegex(client.ask("SHUTDOWN"), "^-ERR Errors trying")
         self.inject("write", "*.part", "full")
         client.wait_for_info(aof_last_write_status="ok")
         self.expect_kept(client)

@@ -107,6 +107,20 @@ class DamagedFiles(VolumeTest):
         self.increment().unlink()
         self.expect_refusal_to_start(f"{ALWAYS} {SAVING}", r"1\.incr\.aof cannot be read")
 
+    def test_emptied_or_zeroed_base_stops_the_start(self) -> None:
+        self.write_log()
+        (base,) = self.journal.glob("*.base.rdb")
+        for content in (b"", bytes(100)):
+            base.write_bytes(content)
+            self.expect_refusal_to_start(ALWAYS, r"base\.rdb, offset \d+")
+
+    def test_increment_that_the_manifest_has_lost_is_named_and_kept(self) -> None:
+        log, increment, manifest = self.write_log(), self.increment(), self.journal / "appendonly.aof.manifest"
+        manifest.write_bytes(manifest.read_bytes().splitlines(keepends=True)[0])
+        self.start(ALWAYS).do("SET k v")
+        self.assertRegex(self.log(), r"1\.incr\.aof holds data that is not loaded")
+        self.assertEqual(increment.read_bytes(), log)
+
     def test_missing_manifest_stops_the_start(self) -> None:
         self.write_log()
         (self.journal / "appendonly.aof.manifest").unlink()

@@ -107,6 +107,12 @@ class Background(VolumeTest):
         )
         self.assertEqual(self.crash_and_start().contents(), before)
 
+    def test_bgsave_sees_nothing_that_follows_it_in_a_pipeline(self) -> None:
+        client = self.start()
+        client.do("SET k v", "BGSAVE", "FLUSHDB")
+        client.wait_for_info(rdb_saves=1)
+        self.assertEqual(self.crash_and_start().ask("GET k"), '"v"')
+
     def test_bgsave_takes_only_schedule(self) -> None:
         self.assertEqual(self.start().batch("BGSAVE NOW", "BGSAVE SCHEDULE x"), ["-ERR syntax error"] * 2)
 
@@ -155,9 +161,12 @@ class Background(VolumeTest):
         self.inject("job", "pop", "hold")
         popping.send("SPOP s 2")
         self.wait_for_fault()
-        client.do("BGSAVE")
+        saving = self.connect()
+        saving.send("BGSAVE")
+        client.wait_for_info("clients", parked_clients=1)
         self.assertEqual(client.info("stats")["total_forks"], "0")
         self.heal()
+        self.assertEqual(saving.reply(), "+Background saving started")
         client.wait_for_info(rdb_saves=1)
         self.assertEqual(self.expect_kept(client).ask("SCARD s"), ":2")
 

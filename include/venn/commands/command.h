@@ -34,8 +34,9 @@ typedef enum {
     CMD_JOINS = 1 << 21,      /* may touch keys that it does not name: waits for all jobs */
     CMD_LISTS_KEYS = 1 << 22, /* reveals which keys exist */
     CMD_SWITCHES_DB = 1 << 23,
-    CMD_GUARDED = 1 << 24,      /* needs enable-debug-command */
-    CMD_SHOWS_HEALTH = 1 << 25, /* fails while writes do */
+    CMD_GUARDED = 1 << 24, /* needs enable-debug-command */
+    CMD_FORKS = 1 << 25,   /* waits, as with CMD_JOINS, while a job is changing a key in place */
+    CMD_SHOWS_HEALTH = 1 << 26, /* fails while writes do */
 } CommandFlag;
 
 /* As COMMAND INFO reports them. A key that is not KEY_RO counts as written. */

@@ -219,7 +219,7 @@ static void first_files_that_await_their_manifest_are_not_orphans(void **state) 
     check_later_rewrite(aof_new(names));
 }
 
-static void files_that_a_crash_left_unlisted_are_overwritten(void **state) {
+static void unlisted_base_is_overwritten_and_unlisted_increment_is_spared(void **state) {
     (void)state;
     start_log();
     add_plain(BASE, "BAD;");
@@ -227,7 +227,7 @@ static void files_that_a_crash_left_unlisted_are_overwritten(void **state) {
     Aof *aof = resume();
     rewrite(aof, REWRITE_CONTINUING, "SET a 1;");
     assert_log_is(aof, "SET a 1;");
-    assert_folder_holds("a.1.base.rdb a.2.incr.aof a.manifest ");
+    assert_folder_holds("a.1.base.rdb a.2.incr.aof a.3.incr.aof a.manifest ");
     aof_free(aof);
 }
 
@@ -303,7 +303,7 @@ int main(void) {
         scene_test(log_loads_at_every_step_of_every_rewrite),
         scene_test(unfinished_first_rewrite_leaves_no_log),
         scene_test(first_files_that_await_their_manifest_are_not_orphans),
-        scene_test(files_that_a_crash_left_unlisted_are_overwritten),
+        scene_test(unlisted_base_is_overwritten_and_unlisted_increment_is_spared),
         scene_test(rewrite_spares_files_that_lost_their_manifest),
         scene_test(single_file_stays_until_it_is_replaced),
         scene_test(rewrite_that_cannot_begin_changes_nothing),

@@ -138,7 +138,7 @@ class Round:
         """Lets a key really expire, so that a command which names it is likely to be the first to meet it."""
         step = self.next_step(self.main, 0)
         key = argument(step.argv, 1)
-        if key in self.draw.all_keys:
+        if len(step.argv) > 1 and key in self.draw.all_keys:
             self.checker.forget()
             self.main.expect_same("reply", [["PEXPIRE", key, 2]])
             time.sleep(0.005)

@@ -4,6 +4,7 @@ pkg_check_modules(HIREDIS REQUIRED IMPORTED_TARGET hiredis)
 file(GLOB SUPPORT_SOURCES CONFIGURE_DEPENDS support/*.c)
 add_library(test_support STATIC ${SUPPORT_SOURCES})
 target_include_directories(test_support PUBLIC . ${PROJECT_SOURCE_DIR}/src)
+target_compile_definitions(test_support PUBLIC FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
 target_compile_options(test_support PUBLIC ${VENN_WARNINGS})
 target_link_libraries(test_support PUBLIC venn PkgConfig::CMOCKA PkgConfig::HIREDIS)
 # Optimising the whole library again for each test would take minutes.

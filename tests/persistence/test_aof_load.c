@@ -143,9 +143,8 @@ static void venn_and_a_peer_may_append_in_turn(void **state) {
 /* The files are those of release 0.1, and are never written again. */
 static void log_of_the_first_release_still_loads(void **state) {
     (void)state;
-    const char *slash = strrchr(__FILE__, '/');
     Buffer folder = {0};
-    buffer_printf(&folder, "%.*s/../fixtures/appendonlydir-0.1", (int)(slash - __FILE__), __FILE__);
+    buffer_printf(&folder, "%s/appendonlydir-0.1", FIXTURES);
     const char *const files[] = {"manifest", "1.base.rdb", "1.incr.aof"};
     for (size_t i = 0; i < COUNT_OF(files); i++) {
         char from[PATH_MAX];

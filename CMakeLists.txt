@@ -49,6 +49,9 @@ target_link_libraries(venn-server PRIVATE venn)
 if(NOT VENN_SANITIZE)
   pkg_check_modules(JEMALLOC REQUIRED IMPORTED_TARGET jemalloc)
   target_link_libraries(venn-server PRIVATE PkgConfig::JEMALLOC)
+endif()
+
+if(CMAKE_BUILD_TYPE STREQUAL "Release" AND NOT VENN_SANITIZE)
   # The tests link the same objects without repeating the link-time optimisation.
   target_compile_options(venn PRIVATE -flto=auto -ffat-lto-objects)
   target_compile_options(venn-server PRIVATE -flto=auto)

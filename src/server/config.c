@@ -1,5 +1,5 @@
 /* Turns each kind of directive from text into its field, and back. */
-#include "config.h"
+#include "directive.h"
 
 #include "venn/base/number.h"
 

@@ -1,7 +1,7 @@
 /* The command line: `--directive value ...`, --help and --version. */
 #pragma once
 
-#include "config.h"
+#include "directive.h"
 
 typedef enum { FLAGS_SERVE, FLAGS_ANSWERED, FLAGS_REFUSED } FlagsOutcome;
 

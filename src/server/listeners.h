@@ -1,7 +1,7 @@
 /* The listening sockets: one for each address in `bind`. */
 #pragma once
 
-#include "config.h"
+#include "directive.h"
 
 #include <uv.h>
 

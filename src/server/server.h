@@ -1,7 +1,7 @@
 /* What the files of the server layer share. */
 #pragma once
 
-#include "config.h"
+#include "directive.h"
 #include "listeners.h"
 #include "metrics.h"
 #include "storage.h"

@@ -12,10 +12,11 @@ static void key_changed(KeyObserver *observer, Db *db, Slice key) {
 }
 
 static void db_replaced(KeyObserver *observer, Db *db, Db *successor, int64_t now) {
+    (void)successor;
     (void)now;
     Blocking *blocking = (Blocking *)observer;
     const Link *lists = &blocking->lists.lists;
-    for (Link *link = lists->next; successor && link != lists; link = link->next) {
+    for (Link *link = lists->next; link != lists; link = link->next) {
         Waitlist *list = CONTAINER_OF(link, Waitlist, link);
         if (list->db == db) {
             flag(blocking, list);
@@ -31,8 +32,8 @@ void blocking_init(Blocking *blocking, Keyspace *keyspace) {
 }
 
 void blocking_begin(Blocking *blocking, Client *client, const Slice *keys, size_t count,
-                    ValueType type) {
-    client->awaited_type = type;
+                    Wait wait) {
+    client->wait = wait;
     for (size_t i = 0; i < count; i++) {
         waitlists_join(&blocking->lists, &client->awaited, client, client->db, keys[i]);
     }
@@ -44,9 +45,10 @@ void blocking_end(Blocking *blocking, Client *client) {
 
 static Client *first_to_serve(const Waitlist *list, int64_t now) {
     const Entry *entry = db_find(list->db, list->key, now);
-    for (Link *link = list->waiters.next; entry && link != &list->waiters; link = link->next) {
+    for (Link *link = list->waiters.next; link != &list->waiters; link = link->next) {
         Client *client = CONTAINER_OF(link, Waiter, in_list)->client;
-        if (client->awaited_type == entry->value.type) {
+        if (client->wait.is_over ? client->wait.is_over(&client->held, list->key, entry)
+                                 : entry && entry->value.type == client->wait.type) {
             return client;
         }
     }

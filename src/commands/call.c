@@ -64,7 +64,7 @@ static Entry *look_up(Call *call, Slice key, bool counted, bool touches) {
         *(entry ? &call->engine->stats.hits : &call->engine->stats.misses) += 1;
     }
     if (entry && touches) {
-        entry->touched = (uint32_t)(call->now / 1000);
+        entry_touch(entry, call->now);
     }
     return entry;
 }
@@ -123,13 +123,12 @@ void call_store(Call *call, Slice key, Value result) {
     reply_count(call->reply, count);
 }
 
-void call_block(Call *call, const Slice *keys, size_t count, ValueType type, int64_t timeout) {
+void call_block(Call *call, const Slice *keys, size_t count, Wait wait) {
     if (call->atomic) {
         reply_null_array(call->reply);
         return;
     }
-    blocking_begin(&call->engine->blocking, call->client, keys, count, type);
+    blocking_begin(&call->engine->blocking, call->client, keys, count, wait);
     call_hold(call);
-    call->client->block_timeout = timeout;
     call->client->state = CLIENT_BLOCKED;
 }

@@ -40,6 +40,23 @@ void collection_card(Call *call, ValueType type) {
     }
 }
 
+void collection_remove(Call *call, ValueType type) {
+    Slice key = args_next(&call->args);
+    size_t count = args_left(&call->args);
+    const Slice *members = args_span(&call->args, count);
+    Entry *entry;
+    if (!call_find_typed(call, key, type, &entry)) {
+        return;
+    }
+    size_t removed = entry ? value_remove(&entry->value, members, count) : 0;
+    if (removed > 0) {
+        call->members_changed = removed;
+        db_clear_member_deadlines(call->db, key, entry, members, count);
+        db_modified(call->db, key, entry);
+    }
+    reply_count(call->reply, removed);
+}
+
 typedef struct {
     Value value;
     uint64_t cursor;
@@ -184,6 +201,23 @@ void collection_draw(Call *call, ValueType type) {
     job_run(call, &kind, &draw, value_cost(value, wanted));
 }
 
+Removal removal_make(const Call *call, size_t key_index, const Entry *entry, size_t count) {
+    size_t size = value_count(&entry->value);
+    return (Removal){entry->value, db_member_deadlines(call->db, call->args.argv[key_index], entry),
+                     key_index, count < size ? count : size, count >= size};
+}
+
+void removal_cut(Removal *removal, RankSpan span) {
+    if (removal->takes_all) {
+        return;
+    }
+    if (removal->deadlines.type != TYPE_NONE) {
+        DeadlineEraser eraser = deadline_eraser(&removal->deadlines, NULL);
+        zset_emit(&removal->value, span, ASCENDING, &eraser.sink);
+    }
+    zset_remove_span(&removal->value, span);
+}
+
 void removal_commit(void *state, Call *call) {
     const Removal *removal = state;
     Slice key = call->args.argv[removal->key_index];
@@ -194,6 +228,7 @@ void removal_commit(void *state, Call *call) {
     }
     Entry *entry = db_find(call->db, key, call->now);
     entry->value = removal->value;
+    db_put_member_deadlines(call->db, key, entry, removal->deadlines);
     db_modified(call->db, key, entry);
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "venn/commands/job.h"
-#include "venn/values/members.h"
+#include "venn/keyspace/member_deadlines.h"
 
 #define ERROR_NOT_POSITIVE "ERR value is out of range, must be positive"
 #define ERROR_NUMKEYS "ERR numkeys should be greater than 0"
@@ -27,19 +27,25 @@ Shape shape_for(const Reply *reply, bool with_scores);
 /* The array header for `count` members. */
 void reply_shaped_array(Reply *reply, Shape shape, size_t count);
 
-/* The handlers of SCARD and ZCARD, SSCAN and ZSCAN, SRANDMEMBER and ZRANDMEMBER. */
+/* The handlers of SCARD, SREM, SSCAN and SRANDMEMBER, and of their kin in other types. */
 void collection_card(Call *call, ValueType type);
+void collection_remove(Call *call, ValueType type);
 void collection_scan(Call *call, ValueType type);
 void collection_draw(Call *call, ValueType type);
 
 /* What a job that removes members needs in order to commit. It comes first in the job's state. */
 typedef struct {
     Value value;
+    Deadlines deadlines; /* compute clears those of the members that it removes */
     size_t key_index;
     size_t count;
     bool takes_all; /* then compute leaves the value alone, and commit deletes the key */
 } Removal;
 
+/* For `count` members, or all, of the key that is argument `key_index`. */
+Removal removal_make(const Call *call, size_t key_index, const Entry *entry, size_t count);
+/* Compute's part for a sorted set. `span` has `count` members. */
+void removal_cut(Removal *removal, RankSpan span);
 void removal_commit(void *state, Call *call);
 /* The cost of removing `count` members, each of which takes longer than reading one. */
 size_t removal_cost(const Value *value, size_t count);

@@ -75,16 +75,18 @@ static void end_block(Engine *engine, Client *client) {
     client->state = CLIENT_READY;
 }
 
-/* Serving is part of the write that made it possible, so it does not go through the gate. It
- * need not: the key that it pops has just been written, so no job holds it, and the client's other
- * keys can hold nothing to pop. */
+/* Serving is part of the write that made it possible, so a pop does not go through the gate.
+ * It need not: the key that it pops has just been written, so no job holds it, and the client's
+ * other keys can hold nothing to pop. */
 void dispatch_serve_blocked(Engine *engine) {
     for (Client *client; (client = blocking_next(&engine->blocking, engine_now(engine)));) {
         end_block(engine, client);
         Call call = call_make(engine, client, &client->held, engine_now(engine));
         call.atomic = true;
-        call_invoke(&call);
-        held_command_release(&client->held);
+        if (!client->wait.uses_other_keys || gate_admits(&call)) {
+            call_invoke(&call);
+            held_command_release(&client->held);
+        }
         engine->resumed(client);
     }
 }
@@ -105,8 +107,7 @@ void engine_unblock(Engine *engine, Client *client, const char *error) {
 
 void dispatch_admitted(Engine *engine, Client *client, const HeldCommand *request) {
     Call call = call_make(engine, client, request, engine_now(engine));
-    if (engine->jobs.running_count > 0 && gate_must_wait(&call)) {
-        gate_park(&call);
+    if (!gate_admits(&call)) {
         return;
     }
     call_invoke(&call);

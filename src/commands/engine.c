@@ -67,6 +67,7 @@ void engine_reset_stats(Engine *engine) {
     dict_release(&engine->errors);
     reset_command_stats(command_table_first(engine->commands));
     keyspace_stats(engine->keyspace)->expired = 0;
+    keyspace_stats(engine->keyspace)->expired_members = 0;
     keyspace_stats(engine->keyspace)->freed_lazily = 0;
 }
 

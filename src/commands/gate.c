@@ -4,11 +4,15 @@
  * its keys are withheld, and listings of keys wait, until the commit.
  *
  * A parked client *claims* its keys, which denies them to new jobs. With retries in order of
- * arrival, the first parked client therefore runs at the latest when today's jobs are done. */
+ * arrival, the first parked client therefore runs at the latest when today's jobs are done.
+ *
+ * A command also waits here while one of its keys has more due members than one step can reap.
+ * Each of its tries takes another step. */
 #include "gate.h"
 
 #include "access.h"
 #include "dispatch.h"
+#include "venn/keyspace/member_deadlines.h"
 #include "venn/keyspace/pins.h"
 
 static bool conflicts(void *context, Access access) {
@@ -17,7 +21,7 @@ static bool conflicts(void *context, Access access) {
     return pin.withheld > 0 || (pin_is_held(pin) && access.writes);
 }
 
-bool gate_must_wait(const Call *call) {
+static bool must_wait_for_jobs(const Call *call) {
     jobs_withhold_overdue(&call->engine->jobs, call->now);
     unsigned flags = access_flags(call);
     return (flags & CMD_JOINS) || ((flags & CMD_FORKS) && call->engine->jobs.in_place_count > 0) ||
@@ -64,21 +68,43 @@ static bool unclaim(void *context, Access access) {
     return false;
 }
 
-void gate_park(const Call *call) {
-    Jobs *jobs = &call->engine->jobs;
+static void park_on(Link *list, const Call *call) {
     Client *client = call->client;
     call->engine->stats.parks += client->held.argv == NULL;
     call_hold(call);
     client->state = CLIENT_PARKED;
-    jobs->parked_count++;
+    call->engine->jobs.parked_count++;
+    list_append(list, &client->parked_link);
+}
+
+void gate_park(const Call *call) {
+    Jobs *jobs = &call->engine->jobs;
     if (is_behind_others(call)) {
-        list_append(&jobs->retrying, &client->parked_link);
+        park_on(&jobs->retrying, call);
         return;
     }
-    list_append(&jobs->parked, &client->parked_link);
+    park_on(&jobs->parked, call);
     jobs->joiners += (access_flags(call) & (CMD_JOINS | CMD_FORKS)) != 0;
     access_any(call, claim, NULL);
-    client->has_claims = true;
+    call->client->has_claims = true;
+}
+
+static bool keeps_due_members(void *now, Access access) {
+    return db_reap_some_members(access.db, access.key, *(int64_t *)now);
+}
+
+bool gate_admits(const Call *call) {
+    Engine *engine = call->engine;
+    if (engine->jobs.running_count > 0 && must_wait_for_jobs(call)) {
+        gate_park(call);
+        return false;
+    }
+    if (keyspace_may_have_due_members(engine->keyspace, call->now) &&
+        access_any(call, keeps_due_members, &(int64_t){call->now})) {
+        park_on(&engine->jobs.retrying, call);
+        return false;
+    }
+    return true;
 }
 
 static void drop_claims(Engine *engine, Client *client) {

@@ -3,8 +3,9 @@
 
 #include "venn/commands/call.h"
 
-/* Whether the command, run now, could disturb a job or show a history that Redis could not. */
-bool gate_must_wait(const Call *call);
+/* False, with the client parked, if the command could disturb a job now, or show a history that
+ * Redis could not, or would have to reap a great many members first. */
+bool gate_admits(const Call *call);
 /* Whether a command that has passed the gate may also have its pins. */
 bool gate_may_pin(const Call *call);
 

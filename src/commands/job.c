@@ -6,6 +6,7 @@
 #include "recording.h"
 #include "venn/base/clock.h"
 #include "venn/base/mem.h"
+#include "venn/keyspace/member_deadlines.h"
 #include "venn/keyspace/pins.h"
 
 typedef struct Job {
@@ -18,7 +19,7 @@ typedef struct Job {
     HeldCommand request;
     size_t next_argument;
     int64_t now;
-    int64_t deadline; /* the first among its keys */
+    int64_t deadline; /* the first among its keys and their members */
     bool overdue;
 
     /* The worker's own. */
@@ -41,8 +42,9 @@ static bool pin(void *context, Access access) {
     Job *job = context;
     /* Reaps the key if it has expired, which must come before the pin. */
     const Entry *entry = db_find(access.db, access.key, job->now);
-    if (entry && entry->deadline != NO_DEADLINE && entry->deadline < job->deadline) {
-        job->deadline = entry->deadline;
+    int64_t deadline = entry ? db_next_deadline(access.db, access.key, entry) : NO_DEADLINE;
+    if (deadline != NO_DEADLINE && deadline < job->deadline) {
+        job->deadline = deadline;
     }
     db_pin_add(access.db, access.key, pin_for(job, access));
     return false;

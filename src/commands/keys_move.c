@@ -1,41 +1,37 @@
-/* Giving a value another name or another database. Its deadline goes with it. */
+/* Giving a value another name or another database. Its deadlines go with it. */
 #include "databases.h"
-#include "expiry.h"
 #include "venn/commands/job.h"
 #include "venn/values/string.h"
 
 #define ERROR_SAME_KEY "ERR source and destination objects are the same"
 
-static void install(Db *db, Slice key, Value value, int64_t deadline, int64_t now) {
-    if (value.type == TYPE_STRING) {
-        string_rekey(&value, key.length);
+static void install(Db *db, Slice key, Holding holding, int64_t now) {
+    if (holding.value.type == TYPE_STRING) {
+        string_rekey(&holding.value, key.length);
     }
-    expiry_apply(db, key, db_put(db, key, value, now), deadline);
+    db_install(db, key, holding, now);
 }
 
-static void transfer(Call *call, Slice key, const Entry *entry, Db *to_db, Slice to_key) {
-    int64_t deadline = entry->deadline;
-    install(to_db, to_key, db_take(call->db, key), deadline, call->now);
+static void transfer(Call *call, Slice key, Db *to_db, Slice to_key) {
+    install(to_db, to_key, db_take(call->db, key), call->now);
 }
 
-/* NULL, after an error reply, when the key is absent. */
-static const Entry *find_renamed(Call *call, Slice key) {
-    const Entry *entry = call_find(call, key);
-    if (!entry) {
+static bool refuse_absent(Call *call, Slice key) {
+    bool absent = !call_find(call, key);
+    if (absent) {
         reply_error(call->reply, "ERR no such key");
     }
-    return entry;
+    return absent;
 }
 
 static void rename_over(Call *call) {
     Slice key = args_next(&call->args);
     Slice new_key = args_next(&call->args);
-    const Entry *entry = find_renamed(call, key);
-    if (!entry) {
+    if (refuse_absent(call, key)) {
         return;
     }
     if (!slice_equals(key, new_key)) {
-        transfer(call, key, entry, call->db, new_key);
+        transfer(call, key, call->db, new_key);
     }
     reply_ok(call->reply);
 }
@@ -43,13 +39,12 @@ static void rename_over(Call *call) {
 static void renamenx(Call *call) {
     Slice key = args_next(&call->args);
     Slice new_key = args_next(&call->args);
-    const Entry *entry = find_renamed(call, key);
-    if (!entry) {
+    if (refuse_absent(call, key)) {
         return;
     }
     bool is_free = !call_find(call, new_key);
     if (is_free) {
-        transfer(call, key, entry, call->db, new_key);
+        transfer(call, key, call->db, new_key);
     }
     reply_count(call->reply, is_free);
 }
@@ -69,7 +64,7 @@ static void move(Call *call) {
     } else if (!db_has_room(target, 1)) {
         call_refuse_size(call);
     } else {
-        transfer(call, key, entry, target, key);
+        transfer(call, key, target, key);
         reply_count(call->reply, 1);
     }
 }
@@ -79,20 +74,20 @@ static const Slice *move_target(const Slice *argv, size_t argc) {
 }
 
 typedef struct {
-    Value value; /* the source's, and after compute its copy */
-    int64_t deadline;
+    Holding holding; /* the source's, and after compute its copy */
     Db *target;
 } CopyJob;
 
 static void copy_compute(void *state, const Workbench *bench) {
     (void)bench;
-    CopyJob *job = state;
-    job->value = value_copy(&job->value);
+    Holding *holding = &((CopyJob *)state)->holding;
+    holding->value = value_copy(&holding->value);
+    holding->member_deadlines = value_copy(&holding->member_deadlines);
 }
 
 static void copy_commit(void *state, Call *call) {
     const CopyJob *job = state;
-    install(job->target, call->args.argv[2], job->value, job->deadline, call->now);
+    install(job->target, call->args.argv[2], job->holding, call->now);
     reply_count(call->reply, 1);
 }
 
@@ -130,8 +125,8 @@ static void copy(Call *call) {
     } else if (!db_has_room(target, 1)) {
         call_refuse_size(call);
     } else {
-        CopyJob job = {entry->value, entry->deadline, target};
-        job_run(call, &copy_job, &job, value_cost(&job.value, value_count(&job.value)));
+        CopyJob job = {db_holding(call->db, source, entry), target};
+        job_run(call, &copy_job, &job, value_cost(&entry->value, value_count(&entry->value)));
     }
 }
 

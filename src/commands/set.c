@@ -67,18 +67,7 @@ static void sadd(Call *call) {
 }
 
 static void srem(Call *call) {
-    Slice key = args_next(&call->args);
-    size_t count = args_left(&call->args);
-    Entry *entry;
-    if (!call_find_typed(call, key, TYPE_SET, &entry)) {
-        return;
-    }
-    size_t removed = entry ? set_remove(&entry->value, args_span(&call->args, count), count) : 0;
-    if (removed > 0) {
-        call->members_changed = removed;
-        db_modified(call->db, key, entry);
-    }
-    reply_count(call->reply, removed);
+    collection_remove(call, TYPE_SET);
 }
 
 static void smove(Call *call) {
@@ -97,6 +86,7 @@ static void smove(Call *call) {
             return;
         }
         set_remove(&from->value, &member, 1);
+        db_clear_member_deadlines(call->db, from_key, from, &member, 1);
         db_modified(call->db, from_key, from);
         if (!to) {
             to = db_put(call->db, to_key, set_new(member, 1, call_limits(call)), call->now);
@@ -157,8 +147,9 @@ static void compute_pop(void *state, const Workbench *bench) {
     if (pop->removal.takes_all) {
         members_emit(&pop->removal.value, &writer.sink);
     } else {
+        DeadlineEraser eraser = deadline_eraser(&pop->removal.deadlines, &writer.sink);
         MemberRecorder recorder =
-            member_recorder(bench->effect, "SREM", bench->argv[1], false, &writer.sink);
+            member_recorder(bench->effect, "SREM", bench->argv[1], false, &eraser.sink);
         set_pop(&pop->removal.value, pop->removal.count, bench->random, bench->limits,
                 &recorder.sink);
     }
@@ -178,8 +169,7 @@ static void spop(Call *call) {
     } else if (!entry || count == 0) {
         reply_set(call->reply, 0);
     } else {
-        size_t size = value_count(&entry->value);
-        Pop pop = {{entry->value, 1, count < size ? count : size, count >= size}, counted};
+        Pop pop = {removal_make(call, 1, entry, count), counted};
         job_run(call, &kind, &pop, removal_cost(&entry->value, pop.removal.count));
     }
 }

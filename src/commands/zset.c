@@ -62,28 +62,6 @@ static void foresee_score(Slice text, ZsetForecast *forecast) {
     forecast->score_count = number_parse_double(text, &forecast->scores[0]);
 }
 
-/* Prefetches for the next members of a long list of them, each after its score if `scored`. */
-static void look_ahead(const Zset *zset, const Args *args, bool scored) {
-    size_t width = scored ? 2 : 1;
-    size_t count = args_left(args) / width;
-    count = count < ZSET_FORECASTS_MAX ? count : ZSET_FORECASTS_MAX;
-    if (count < 2 || !zset_takes_forecasts(zset)) {
-        return;
-    }
-    ValueLookup lookups[ZSET_FORECASTS_MAX];
-    ZsetForecast forecasts[ZSET_FORECASTS_MAX];
-    for (size_t i = 0; i < count; i++) {
-        const Slice *item = args->argv + args->next + i * width;
-        lookups[i] = (ValueLookup){.value = *zset, .member = item[width - 1]};
-        forecasts[i] = (ZsetForecast){.lookup = &lookups[i]};
-        if (scored) {
-            foresee_score(item[0], &forecasts[i]);
-        }
-    }
-    values_prefetch(lookups, count);
-    zset_prefetch(forecasts, count);
-}
-
 static void add(Call *call, AddOptions options) {
     Args *args = &call->args;
     Slice key = args_next(args);
@@ -108,7 +86,7 @@ static void add(Call *call, AddOptions options) {
     ZsetOutcome outcome = ZSET_REFUSED;
     for (size_t i = 0; entry && i < count; i++) {
         if (i % ZSET_FORECASTS_MAX == 0) {
-            look_ahead(&entry->value, args, true);
+            zset_look_ahead(&entry->value, &args->argv[args->next], count - i, true);
         }
         Slice score_text = args_next(args);
         if (i > 0) {
@@ -138,23 +116,7 @@ static void zincrby(Call *call) {
 }
 
 static void zrem(Call *call) {
-    Slice key = args_next(&call->args);
-    Entry *entry;
-    if (!call_find_typed(call, key, TYPE_ZSET, &entry)) {
-        return;
-    }
-    size_t removed = 0;
-    for (size_t i = 0; entry && args_more(&call->args); i++) {
-        if (i % ZSET_FORECASTS_MAX == 0) {
-            look_ahead(&entry->value, &call->args, false);
-        }
-        removed += zset_remove(&entry->value, args_next(&call->args));
-    }
-    if (removed > 0) {
-        call->members_changed = removed;
-        db_modified(call->db, key, entry);
-    }
-    reply_count(call->reply, removed);
+    collection_remove(call, TYPE_ZSET);
 }
 
 static void zcard(Call *call) {

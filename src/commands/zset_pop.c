@@ -34,9 +34,7 @@ static void compute_pop(void *state, const Workbench *bench) {
     Pop *pop = state;
     MemberWriter writer = member_writer(&pop->members, pop->shape);
     zset_emit(&pop->removal.value, pop->span, pop->direction, &writer.sink);
-    if (!pop->removal.takes_all) {
-        zset_remove_span(&pop->removal.value, pop->span);
-    }
+    removal_cut(&pop->removal, pop->span);
 }
 
 static void commit_pop(void *state, Call *call) {
@@ -69,8 +67,8 @@ static bool pop_first(Call *call, const PopRequest *request) {
             RankSpan all = {0, value_count(&entry->value)};
             RankSpan span = span_limit(all, request->direction, 0, (int64_t)request->count);
             Pop pop = {
-                .removal = {entry->value, (size_t)(key - call->args.argv), rank_span_length(span),
-                            request->count >= all.end},
+                .removal =
+                    removal_make(call, (size_t)(key - call->args.argv), entry, request->count),
                 .span = span,
                 .direction = request->direction,
                 .frame = request->frame,
@@ -103,7 +101,8 @@ static int64_t parse_timeout(Call *call, Slice text) {
 static void pop_or_block(Call *call, const PopRequest *request, Slice timeout_text) {
     int64_t timeout = parse_timeout(call, timeout_text);
     if (!call_refuse_bad_args(call) && !pop_first(call, request)) {
-        call_block(call, request->keys, request->key_count, TYPE_ZSET, timeout);
+        call_block(call, request->keys, request->key_count,
+                   (Wait){.type = TYPE_ZSET, .timeout = timeout});
     }
 }
 

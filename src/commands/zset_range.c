@@ -119,22 +119,20 @@ static void zrevrangebylex(Call *call) {
 }
 
 /* For the commands that take a key and two bounds. False after an error reply. */
-static bool find_span(Call *call, Basis basis, const Zset **zset, RankSpan *span) {
+static bool find_span(Call *call, Basis basis, Entry **entry, RankSpan *span) {
     Slice key = args_next(&call->args);
     Bounds bounds = bounds_parse(&call->args, args_span(&call->args, 2), basis, ASCENDING);
-    Entry *entry;
-    if (call_refuse_bad_args(call) || !call_find_typed(call, key, TYPE_ZSET, &entry)) {
+    if (call_refuse_bad_args(call) || !call_find_typed(call, key, TYPE_ZSET, entry)) {
         return false;
     }
-    *zset = entry ? &entry->value : NULL;
-    *span = bounds_span(&bounds, *zset);
+    *span = bounds_span(&bounds, *entry ? &(*entry)->value : NULL);
     return true;
 }
 
 static void count_range(Call *call, Basis basis) {
-    const Zset *zset;
+    Entry *entry;
     RankSpan span;
-    if (find_span(call, basis, &zset, &span)) {
+    if (find_span(call, basis, &entry, &span)) {
         reply_count(call->reply, rank_span_length(span));
     }
 }
@@ -154,21 +152,21 @@ typedef struct {
 
 static void compute_cut(void *state, const Workbench *bench) {
     Cut *cut = state;
-    zset_remove_span(&cut->removal.value, cut->span);
+    removal_cut(&cut->removal, cut->span);
     reply_count(bench->reply, rank_span_length(cut->span));
 }
 
 static void remove_range(Call *call, Basis basis) {
     static const JobKind kind = {sizeof(Cut), compute_cut, removal_commit, .in_place = true};
-    const Zset *zset;
+    Entry *entry;
     RankSpan span;
-    if (!find_span(call, basis, &zset, &span)) {
+    if (!find_span(call, basis, &entry, &span)) {
         return;
     }
     size_t count = rank_span_length(span);
-    if (count > 0 && count < value_count(zset)) {
-        job_run(call, &kind, &(Cut){{value_handle(zset), 1, count, false}, span},
-                removal_cost(zset, count));
+    if (count > 0 && count < value_count(&entry->value)) {
+        job_run(call, &kind, &(Cut){removal_make(call, 1, entry, count), span},
+                removal_cost(&entry->value, count));
         return;
     }
     if (count > 0) {

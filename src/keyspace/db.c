@@ -1,8 +1,7 @@
 /* Single keys: finding, changing and announcing them. */
 #include "db.h"
 
-static void announce(Db *db, Slice key) {
-    db->keyspace->stats.changes++;
+void db_announce(Db *db, Slice key) {
     Link *observers = &db->keyspace->observers;
     for (Link *link = observers->next; link != observers; link = link->next) {
         KeyObserver *observer = CONTAINER_OF(link, KeyObserver, link);
@@ -10,46 +9,51 @@ static void announce(Db *db, Slice key) {
     }
 }
 
-/* Deadlines beyond 2^53 are rounded in the index, which only orders the sweep. */
-static void file_deadline(Db *db, Handle handle, int64_t deadline) {
-    Contents *contents = &db->contents;
-    Entry *entry = entry_at(db, handle);
-    if (entry->deadline != NO_DEADLINE) {
-        SkipEntry old = {(double)entry->deadline, handle};
-        skiplist_remove(&contents->deadlines, NULL, old);
-    }
-    if (deadline != NO_DEADLINE) {
-        SkipEntry filed = {(double)deadline, handle};
-        skiplist_insert(&contents->deadlines, NULL, filed);
-    }
-    entry->deadline = deadline;
+static void announce_change(Db *db, Slice key) {
+    db->keyspace->stats.changes++;
+    db_announce(db, key);
 }
 
-static Value detach(Db *db, Handle handle) {
-    announce(db, dict_key(&db->contents.keys, handle));
-    file_deadline(db, handle, NO_DEADLINE);
-    Value value = entry_at(db, handle)->value;
-    dict_remove(&db->contents.keys, handle);
-    return value;
+static Holding detach(Db *db, Handle handle) {
+    Entry *entry = entry_at(db, handle);
+    Holding holding = {.deadline = entry->deadline};
+    holding.member_deadlines = db_take_member_deadlines(db, key_at(db, handle), entry);
+    holding.value = shelf_remove(&db->contents.keys, handle);
+    return holding;
+}
+
+static void drop(Db *db, Handle handle) {
+    Holding holding = detach(db, handle);
+    keyspace_dispose(db->keyspace, holding.value);
+    keyspace_dispose(db->keyspace, holding.member_deadlines);
+}
+
+void db_discard(Db *db, Handle handle) {
+    effects_record_command(db, (Slice[]){SLICE("DEL"), key_at(db, handle)}, 2);
+    db_announce(db, key_at(db, handle));
+    drop(db, handle);
 }
 
 bool db_reap(Db *db, Handle handle) {
-    Slice key = dict_key(&db->contents.keys, handle);
-    if (pin_is_held(db_pin(db, key))) {
+    if (pin_is_held(db_pin(db, key_at(db, handle)))) {
         return false;
     }
-    effects_record_command(db, (Slice[]){SLICE("DEL"), key}, 2);
-    keyspace_dispose(db->keyspace, detach(db, handle));
+    db_discard(db, handle);
     db->keyspace->stats.expired++;
-    db->keyspace->stats.changes--;
     return true;
 }
 
 static Handle find_live(Db *db, Slice key, int64_t now) {
-    Handle handle = dict_find(&db->contents.keys, key);
-    if (handle != NO_HANDLE && entry_is_expired(entry_at(db, handle), now) &&
-        !db->keyspace->ignores_deadlines) {
+    Handle handle = dict_find(&db->contents.keys.entries, key);
+    if (handle == NO_HANDLE) {
+        return NO_HANDLE;
+    }
+    const Entry *entry = entry_at(db, handle);
+    if (entry_is_expired(entry, now) && !db->keyspace->ignores_deadlines) {
         db_reap(db, handle);
+        return NO_HANDLE;
+    }
+    if (entry->has_member_deadlines && db_reap_members(db, handle, now, SIZE_MAX) == REAPED_KEY) {
         return NO_HANDLE;
     }
     return handle;
@@ -61,58 +65,75 @@ Entry *db_find(Db *db, Slice key, int64_t now) {
 }
 
 const Entry *db_peek(const Db *db, Slice key) {
-    return dict_get(&db->contents.keys, key);
+    return dict_get(&db->contents.keys.entries, key);
+}
+
+Holding db_holding(const Db *db, Slice key, const Entry *entry) {
+    return (Holding){entry->value, db_member_deadlines(db, key, entry), entry->deadline};
 }
 
 Entry *db_put(Db *db, Slice key, Value value, int64_t now) {
     bool added;
-    Handle handle = dict_put(&db->contents.keys, key, &added);
+    Handle handle = dict_put(&db->contents.keys.entries, key, &added);
     Entry *entry = entry_at(db, handle);
     if (!added) {
         db->keyspace->stats.expired += entry_is_expired(entry, now);
-        file_deadline(db, handle, NO_DEADLINE);
+        shelf_set_deadline(&db->contents.keys, handle, NO_DEADLINE);
+        keyspace_dispose(db->keyspace, db_take_member_deadlines(db, key, entry));
         keyspace_dispose(db->keyspace, entry->value);
     }
-    *entry = (Entry){.value = value, .touched = (uint32_t)(now / 1000)};
-    announce(db, key);
+    *entry = (Entry){.value = value};
+    entry_touch(entry, now);
+    announce_change(db, key);
+    return entry;
+}
+
+Entry *db_install(Db *db, Slice key, Holding holding, int64_t now) {
+    Entry *entry = db_put(db, key, holding.value, now);
+    db_put_member_deadlines(db, key, entry, holding.member_deadlines);
+    if (holding.deadline != NO_DEADLINE) {
+        db_set_deadline(db, key, entry, holding.deadline);
+    }
     return entry;
 }
 
 void db_replace(Db *db, Slice key, Entry *entry, Value value) {
     keyspace_dispose(db->keyspace, entry->value);
     entry->value = value;
-    announce(db, key);
+    announce_change(db, key);
 }
 
 void db_modified(Db *db, Slice key, Entry *entry) {
-    if (value_count(&entry->value) == 0) {
-        keyspace_dispose(db->keyspace, db_take(db, key));
-    } else {
-        announce(db, key);
+    announce_change(db, key);
+    if (value_is_spent(&entry->value)) {
+        drop(db, dict_find(&db->contents.keys.entries, key));
     }
 }
 
 void db_set_deadline(Db *db, Slice key, Entry *entry, int64_t deadline) {
     if (deadline != entry->deadline) {
-        file_deadline(db, dict_find(&db->contents.keys, key), deadline);
+        Shelf *keys = &db->contents.keys;
+        shelf_set_deadline(keys, dict_find(&keys->entries, key), deadline);
     }
-    announce(db, key);
+    announce_change(db, key);
 }
 
 bool db_delete(Db *db, Slice key, int64_t now) {
     Handle handle = find_live(db, key, now);
     if (handle != NO_HANDLE) {
-        keyspace_dispose(db->keyspace, detach(db, handle));
+        announce_change(db, key);
+        drop(db, handle);
     }
     return handle != NO_HANDLE;
 }
 
-Value db_take(Db *db, Slice key) {
-    return detach(db, dict_find(&db->contents.keys, key));
+Holding db_take(Db *db, Slice key) {
+    announce_change(db, key);
+    return detach(db, dict_find(&db->contents.keys.entries, key));
 }
 
 void db_prefetch(const Db *db, const Slice *keys, size_t count, ValueLookup *lookups) {
-    const Dict *dict = &db->contents.keys;
+    const Dict *dict = &db->contents.keys.entries;
     Handle handles[DICT_BATCH];
     for (size_t i = 0; i < count; i++) {
         lookups[i].hash = hash_of(keys[i]);
@@ -123,7 +144,7 @@ void db_prefetch(const Db *db, const Slice *keys, size_t count, ValueLookup *loo
     }
     for (size_t i = 0; i < count; i++) {
         /* Even a prefetch reads a value's header, which a job may be changing. */
-        bool readable = handles[i] != NO_HANDLE && !db_pin(db, dict_key(dict, handles[i])).withheld;
+        bool readable = handles[i] != NO_HANDLE && !db_pin(db, key_at(db, handles[i])).withheld;
         lookups[i].value = readable ? entry_at(db, handles[i])->value : (Value){0};
     }
 }

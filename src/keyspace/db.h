@@ -1,14 +1,15 @@
 #pragma once
 
-#include "venn/containers/dict.h"
-#include "venn/containers/skiplist.h"
+#include "shelf.h"
 #include "venn/keyspace/effects.h"
+#include "venn/keyspace/member_deadlines.h"
 #include "venn/keyspace/pins.h"
 
 /* What SWAPDB exchanges and FLUSHDB drops. */
 typedef struct {
-    Dict keys;          /* name to Entry */
-    Skiplist deadlines; /* the keys that have one, scored by it */
+    Shelf keys;
+    /* The keys whose members have deadlines: those as the value, and the first as the deadline. */
+    Shelf timed;
 } Contents;
 
 struct Db {
@@ -34,15 +35,38 @@ struct Keyspace {
     Executor *executor;
     Effects effects;
     bool ignores_deadlines;
+    int64_t no_member_due_until; /* no member's deadline is earlier */
     KeyspaceStats stats;
 };
 
 static inline Entry *entry_at(const Db *db, Handle handle) {
-    return dict_payload(&db->contents.keys, handle);
+    return shelf_entry(&db->contents.keys, handle);
 }
 
+static inline Slice key_at(const Db *db, Handle handle) {
+    return shelf_name(&db->contents.keys, handle);
+}
+
+/* Tells the observers, and counts no change by a command. */
+void db_announce(Db *db, Slice key);
+/* Deletes a key of the server's own accord, as a recorded write. It is not pinned. */
+void db_discard(Db *db, Handle handle);
 /* Deletes an expired key unless it is pinned, and returns whether it did. */
 bool db_reap(Db *db, Handle handle);
+
+/* How many of a key's due members one step takes. */
+enum { REAP_STEP_MEMBERS = 128 };
+
+typedef enum { REAPED_ALL_DUE, REAPED_SOME, REAPED_KEY, REAPED_NONE_FOR_PIN } Reaping;
+
+/* Removes up to `max` due members of a key that has member deadlines, or the key if all are due. */
+Reaping db_reap_members(Db *db, Handle handle, int64_t now, size_t max);
+/* Whether the key has member deadlines, and every member is due. */
+bool db_members_are_all_due(const Db *db, Handle handle, int64_t now);
+/* Hands a key's member deadlines to the caller, and leaves it with none. */
+Deadlines db_take_member_deadlines(Db *db, Slice key, Entry *entry);
+/* Raises `no_member_due_until` as far as it can go. */
+void keyspace_review_member_deadlines(Keyspace *keyspace);
 
 Contents contents_make(void);
 void contents_free(Contents *contents);

@@ -14,22 +14,27 @@ typedef struct {
 } Disposal;
 
 Contents contents_make(void) {
-    return (Contents){.keys = dict_make(sizeof(Entry))};
+    return (Contents){shelf_make(), shelf_make()};
 }
 
 /* With a keyspace, big values go to its workers. */
-static void free_contents(Contents *contents, Keyspace *keyspace) {
+static void free_shelf(Shelf *shelf, Keyspace *keyspace) {
     Handle handle;
-    for (Handle position = 0; arena_walk(&contents->keys.arena, &position, &handle, 1) > 0;) {
-        Entry *entry = dict_payload(&contents->keys, handle);
+    for (Handle position = 0; arena_walk(&shelf->entries.arena, &position, &handle, 1) > 0;) {
+        Entry *entry = shelf_entry(shelf, handle);
         if (keyspace) {
             keyspace_dispose(keyspace, entry->value);
         } else {
             value_free(&entry->value);
         }
     }
-    dict_release(&contents->keys);
-    skiplist_release(&contents->deadlines);
+    dict_release(&shelf->entries);
+    skiplist_release(&shelf->deadlines);
+}
+
+static void free_contents(Contents *contents, Keyspace *keyspace) {
+    free_shelf(&contents->keys, keyspace);
+    free_shelf(&contents->timed, keyspace);
 }
 
 void contents_free(Contents *contents) {
@@ -51,7 +56,7 @@ static void finish(Task *task) {
 
 static void submit(Keyspace *keyspace, Value value, Contents contents) {
     Disposal *disposal = mem_alloc(sizeof *disposal);
-    size_t count = dict_count(&contents.keys) + (value.type != TYPE_NONE);
+    size_t count = dict_count(&contents.keys.entries) + (value.type != TYPE_NONE);
     *disposal = (Disposal){{.lengthy = count > 1, .run = run, .finish = finish},
                            &keyspace->stats,
                            count,
@@ -70,7 +75,7 @@ void keyspace_dispose(Keyspace *keyspace, Value value) {
 }
 
 void contents_dispose(Keyspace *keyspace, Contents *contents) {
-    if (dict_count(&contents->keys) <= INLINE_KEYS_MAX) {
+    if (dict_count(&contents->keys.entries) <= INLINE_KEYS_MAX) {
         free_contents(contents, keyspace);
     } else {
         submit(keyspace, (Value){0}, *contents);

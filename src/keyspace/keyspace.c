@@ -4,8 +4,10 @@
 
 Keyspace *keyspace_new(size_t db_count, Executor *executor) {
     Keyspace *keyspace = mem_alloc(sizeof *keyspace);
-    *keyspace = (Keyspace){
-        .dbs = mem_alloc(db_count * sizeof(Db)), .db_count = db_count, .executor = executor};
+    *keyspace = (Keyspace){.dbs = mem_alloc(db_count * sizeof(Db)),
+                           .db_count = db_count,
+                           .executor = executor,
+                           .no_member_due_until = INT64_MAX};
     list_init(&keyspace->observers);
     for (size_t i = 0; i < db_count; i++) {
         keyspace->dbs[i] = (Db){contents_make(), dict_make(sizeof(Pin)), keyspace, i};
@@ -44,19 +46,19 @@ size_t db_index(const Db *db) {
 }
 
 size_t db_count(const Db *db) {
-    return dict_count(&db->contents.keys);
+    return dict_count(&db->contents.keys.entries);
 }
 
 size_t db_deadline_count(const Db *db) {
-    return db->contents.deadlines.count;
+    return db->contents.keys.deadlines.count;
 }
 
 size_t db_memory(const Db *db) {
-    return dict_memory(&db->contents.keys) + db->contents.deadlines.bytes;
+    return shelf_memory(&db->contents.keys) + shelf_memory(&db->contents.timed);
 }
 
 bool db_has_room(const Db *db, size_t count) {
-    return arena_has_room(&db->contents.keys.arena, count);
+    return arena_has_room(&db->contents.keys.entries.arena, count);
 }
 
 static void announce_replacement(Db *db, Db *successor, int64_t now) {

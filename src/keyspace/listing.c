@@ -11,15 +11,17 @@ typedef struct {
 static void visit_if_live(void *context, Handle handle) {
     const Listing *listing = context;
     const Entry *entry = entry_at(listing->db, handle);
-    if (!entry_is_expired(entry, listing->now)) {
-        listing->visit(listing->context, dict_key(&listing->db->contents.keys, handle), entry);
+    if (!entry_is_expired(entry, listing->now) &&
+        !db_members_are_all_due(listing->db, handle, listing->now)) {
+        listing->visit(listing->context, key_at(listing->db, handle), entry);
     }
 }
 
 void db_each(const Db *db, int64_t now, KeyVisitor *visit, void *context) {
     Listing listing = {db, now, visit, context};
+    const Arena *arena = &db->contents.keys.entries.arena;
     Handle handle;
-    for (Handle position = 0; arena_walk(&db->contents.keys.arena, &position, &handle, 1) > 0;) {
+    for (Handle position = 0; arena_walk(arena, &position, &handle, 1) > 0;) {
         visit_if_live(&listing, handle);
     }
 }
@@ -27,49 +29,46 @@ void db_each(const Db *db, int64_t now, KeyVisitor *visit, void *context) {
 uint64_t db_scan(const Db *db, uint64_t cursor, size_t count, int64_t now, KeyVisitor *visit,
                  void *context) {
     Listing listing = {db, now, visit, context};
-    const Dict *keys = &db->contents.keys;
+    const Dict *keys = &db->contents.keys.entries;
     return hashtable_scan(&keys->table, &keys->arena, cursor, count, visit_if_live, &listing);
 }
 
-typedef struct {
-    size_t to_pass;
-    Slice key;
-} Pick;
-
-static void pick(void *context, Slice key, const Entry *entry) {
-    (void)entry;
-    Pick *picked = context;
-    if (picked->to_pass-- == 0) {
-        picked->key = key;
+/* Uniform over the keys that are not past their own deadline. NO_HANDLE when there is none. */
+static Handle draw_unexpired(const Db *db, int64_t now, Random *random) {
+    /* With fewer live keys than this among the expired, going through all beats drawing again. */
+    enum { WALKED_PER_DRAW = 64 };
+    const Dict *keys = &db->contents.keys.entries;
+    size_t live = db_count(db) - shelf_count_due(&db->contents.keys, now);
+    Handle handle = NO_HANDLE;
+    if (live >= WALKED_PER_DRAW) {
+        do {
+            handle = hashtable_random(&keys->table, random);
+        } while (entry_is_expired(entry_at(db, handle), now));
+        return handle;
     }
+    Handle position = 0;
+    for (size_t left = live > 0 ? 1 + random_below(random, live) : 0; left > 0;) {
+        arena_walk(&keys->arena, &position, &handle, 1);
+        left -= !entry_is_expired(entry_at(db, handle), now);
+    }
+    return handle;
 }
 
 bool db_random_key(Db *db, int64_t now, Random *random, Slice *key) {
-    /* With fewer live keys than this among the expired, going through all beats drawing again. */
-    enum { WALKED_PER_DRAW = 64 };
-    size_t expired = skiplist_count_below_score(&db->contents.deadlines, (double)now, false);
-    size_t live = db_count(db) - expired;
-    if (live == 0) {
-        return false;
+    for (Handle handle; (handle = draw_unexpired(db, now, random)) != NO_HANDLE;) {
+        if (!db_members_are_all_due(db, handle, now) ||
+            db_reap_members(db, handle, now, 0) != REAPED_KEY) {
+            *key = key_at(db, handle);
+            return true;
+        }
     }
-    if (live < WALKED_PER_DRAW) {
-        Pick picked = {.to_pass = random_below(random, live)};
-        db_each(db, now, pick, &picked);
-        *key = picked.key;
-        return true;
-    }
-    Handle handle;
-    do {
-        handle = hashtable_random(&db->contents.keys.table, random);
-    } while (entry_is_expired(entry_at(db, handle), now));
-    *key = dict_key(&db->contents.keys, handle);
-    return true;
+    return false;
 }
 
 int64_t db_average_ttl(const Db *db, int64_t now) {
     enum { SAMPLES_MAX = 32 };
-    const Skiplist *deadlines = &db->contents.deadlines;
-    size_t first = skiplist_count_below_score(deadlines, (double)now, false);
+    const Skiplist *deadlines = &db->contents.keys.deadlines;
+    size_t first = shelf_count_due(&db->contents.keys, now);
     size_t live = deadlines->count - first;
     size_t samples = live < SAMPLES_MAX ? live : SAMPLES_MAX;
     int64_t mean = 0;

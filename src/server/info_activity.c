@@ -3,6 +3,7 @@
 #include "info.h"
 #include "venn/base/clock.h"
 #include "venn/base/mem.h"
+#include "venn/keyspace/member_deadlines.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -12,7 +13,7 @@ static size_t count_timed_waits(Server *server) {
     Link *all = &server->connections.all;
     for (Link *link = all->next; link != all; link = link->next) {
         const Client *client = &CONTAINER_OF(link, Connection, link)->client;
-        count += client->state == CLIENT_BLOCKED && client->block_timeout > 0;
+        count += client->state == CLIENT_BLOCKED && client->wait.timeout > 0;
     }
     return count;
 }
@@ -61,6 +62,7 @@ static void write_loop(const Server *server, Buffer *out) {
 void info_stats(Server *server, Buffer *out) {
     const Engine *engine = &server->engine;
     write_traffic(server, out);
+    info_count(out, "expired_subkeys", keyspace_stats(engine->keyspace)->expired_members);
     info_count(out, "expired_keys", keyspace_stats(engine->keyspace)->expired);
     info_count(out, "evicted_keys", 0);
     info_count(out, "keyspace_hits", engine->stats.hits);
@@ -128,8 +130,9 @@ void info_keyspace(Server *server, Buffer *out) {
     for (size_t i = 0; i < keyspace_db_count(keyspace); i++) {
         const Db *db = keyspace_db(keyspace, i);
         if (db_count(db) > 0) {
-            buffer_printf(out, "db%zu:keys=%zu,expires=%zu,avg_ttl=%" PRId64 ",subexpiry=0\r\n", i,
-                          db_count(db), db_deadline_count(db), db_average_ttl(db, now));
+            buffer_printf(out, "db%zu:keys=%zu,expires=%zu,avg_ttl=%" PRId64 ",subexpiry=%zu\r\n",
+                          i, db_count(db), db_deadline_count(db), db_average_ttl(db, now),
+                          db_member_deadline_key_count(db));
         }
     }
 }

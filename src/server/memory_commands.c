@@ -21,7 +21,9 @@ static void usage(Call *call) {
     /* As in Redis, this is neither a use of the key nor a hit or a miss. */
     const Entry *entry = db_find(call->db, key, call->now);
     if (entry) {
-        reply_count(call->reply, key.length + sizeof *entry + value_memory(&entry->value));
+        Holding holding = db_holding(call->db, key, entry);
+        reply_count(call->reply, key.length + sizeof *entry + value_memory(&holding.value) +
+                                     value_memory(&holding.member_deadlines));
     } else {
         reply_null(call->reply);
     }

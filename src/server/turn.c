@@ -47,11 +47,11 @@ static void block_timed_out(uv_timer_t *timer) {
 
 static void start_block_timer(Connection *connection) {
     const Client *client = &connection->client;
-    if (client->state == CLIENT_BLOCKED && client->block_timeout > 0) {
+    if (client->state == CLIENT_BLOCKED && client->wait.timeout > 0) {
         /* The loop's clock is cached and in whole milliseconds, and the wait must not be short. */
         uv_update_time(&connection->server->loop);
         uv_timer_start(&connection->block_timer, block_timed_out,
-                       (uint64_t)client->block_timeout + 1, 0);
+                       (uint64_t)client->wait.timeout + 1, 0);
     }
 }
 

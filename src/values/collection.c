@@ -1,6 +1,8 @@
 /* Sets and sorted sets as values: every operation goes to the layout. */
 #include "layout.h"
 #include "value_ops.h"
+#include "venn/values/set.h"
+#include "venn/values/zset.h"
 
 #include <math.h>
 
@@ -55,10 +57,11 @@ static bool is_sound(const Value *value) {
     return layout_of(value)->is_sound(value->pointer);
 }
 
-const ValueOps set_ops = {"set",         encoding_name, layout_name, copy,     release,
-                          count_members, memory,        has_room,    prefetch, is_sound};
-const ValueOps zset_ops = {"zset",        encoding_name, layout_name, copy,     release,
-                           count_members, memory,        has_room,    prefetch, is_sound};
+#define COLLECTION_OPS                                                                             \
+    encoding_name, layout_name, copy, release, count_members, memory, has_room, prefetch, is_sound
+
+const ValueOps set_ops = {"set", COLLECTION_OPS, .remove = set_remove};
+const ValueOps zset_ops = {"zset", COLLECTION_OPS, .remove = zset_remove_all};
 
 bool members_walk(const Value *value, Walk *walk, MemberBatch *batch) {
     batch->count = 0;

@@ -11,7 +11,7 @@ static bool is_absent(const Value *value) {
 }
 
 const char *value_type_name(ValueType type) {
-    return type == TYPE_NONE ? "none" : ops_by_type[type]->name;
+    return !ops_by_type[type] ? "none" : ops_by_type[type]->name;
 }
 
 const char *value_encoding_name(const Value *value) {
@@ -23,7 +23,7 @@ const char *value_layout_name(const Value *value) {
 }
 
 Value value_copy(const Value *value) {
-    return ops_by_type[value->type]->copy(value);
+    return is_absent(value) ? (Value){0} : ops_by_type[value->type]->copy(value);
 }
 
 void value_free(Value *value) {
@@ -35,6 +35,10 @@ void value_free(Value *value) {
 
 size_t value_count(const Value *value) {
     return is_absent(value) ? 0 : ops_by_type[value->type]->count(value);
+}
+
+bool value_is_spent(const Value *value) {
+    return value_count(value) == 0 && !ops_by_type[value->type]->may_be_empty;
 }
 
 size_t value_memory(const Value *value) {
@@ -55,6 +59,10 @@ size_t value_cost(const Value *value, size_t members) {
 
 bool value_has_room(const Value *value, size_t members) {
     return is_absent(value) || ops_by_type[value->type]->has_room(value, members);
+}
+
+size_t value_remove(Value *value, const Slice *members, size_t count) {
+    return ops_by_type[value->type]->remove(value, members, count);
 }
 
 void values_prefetch(ValueLookup *lookups, size_t count) {

@@ -17,6 +17,9 @@ typedef struct {
     bool (*has_room)(const Value *value, size_t members);
     void (*prefetch)(ValueLookup *lookup, int stage);
     bool (*is_sound)(const Value *value);
+    /* NULL unless the members have names. */
+    size_t (*remove)(Value *value, const Slice *members, size_t count);
+    bool may_be_empty;
 } ValueOps;
 
 extern const ValueOps string_ops;

@@ -137,6 +137,17 @@ bool zset_remove(Zset *zset, Slice member) {
     return true;
 }
 
+size_t zset_remove_all(Zset *zset, const Slice *members, size_t count) {
+    size_t removed = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (i % ZSET_FORECASTS_MAX == 0) {
+            zset_look_ahead(zset, members + i, count - i, false);
+        }
+        removed += zset_remove(zset, members[i]);
+    }
+    return removed;
+}
+
 static void remove_ranks(RankedDict *ranked, RankSpan span) {
     SkipEntry entries[MEMBER_BATCH];
     for (size_t left = rank_span_length(span), step; left > 0; left -= step) {

@@ -50,3 +50,21 @@ void zset_prefetch(const ZsetForecast *forecasts, size_t count) {
     skiplist_prefetch_scores(by_score, scores);
     skiplist_prefetch_ranks(by_rank, ranks);
 }
+
+void zset_look_ahead(const Zset *zset, const Slice *items, size_t count, bool scored) {
+    count = count < ZSET_FORECASTS_MAX ? count : ZSET_FORECASTS_MAX;
+    if (count < 2 || !zset_takes_forecasts(zset)) {
+        return;
+    }
+    ValueLookup lookups[ZSET_FORECASTS_MAX];
+    ZsetForecast forecasts[ZSET_FORECASTS_MAX];
+    for (size_t i = 0; i < count; i++) {
+        forecasts[i] = (ZsetForecast){.lookup = &lookups[i]};
+        if (scored) {
+            forecasts[i].score_count = number_parse_double(*items++, &forecasts[i].scores[0]);
+        }
+        lookups[i] = (ValueLookup){.value = *zset, .member = *items++};
+    }
+    values_prefetch(lookups, count);
+    zset_prefetch(forecasts, count);
+}

@@ -56,7 +56,7 @@ static void change_live_key(Modelled *both, Slice name, Entry *entry, Key *key) 
     Db *db = both->world.db;
     uint64_t pick = random_below(&both->random, 8);
     if (pick == 0) {
-        Value value = db_take(db, name);
+        Value value = db_take(db, name).value;
         assert_int_equal(value.type, TYPE_STRING);
         value_free(&value);
         key->stored = false;

@@ -72,7 +72,7 @@ static void every_way_for_a_key_to_go_is_announced_to_every_observer(void **stat
     listen_to(&world, &listeners[0]);
     listen_to(&world, &listeners[1]);
     db_delete(world.db, SLICE("deleted"), NOW);
-    keyspace_dispose(world.keyspace, db_take(world.db, SLICE("taken")));
+    keyspace_dispose(world.keyspace, db_take(world.db, SLICE("taken")).value);
     db_find(world.db, SLICE("found"), NOW + 1);
     world_settle(&world, NOW + 1, true);
     assert_heard(&listeners[0], "0:deleted 0:taken 0:found 0:swept ");

@@ -10,10 +10,9 @@ typedef struct {
 } Blocking;
 
 void blocking_init(Blocking *blocking, Keyspace *keyspace);
-void blocking_begin(Blocking *blocking, Client *client, const Slice *keys, size_t count,
-                    ValueType type);
+void blocking_begin(Blocking *blocking, Client *client, const Slice *keys, size_t count, Wait wait);
 void blocking_end(Blocking *blocking, Client *client);
 
-/* The client that has waited longest for a key that now holds the type it wants, or NULL. The
+/* The client that has waited longest of those whose wait is over, or NULL. The
  * caller ends its wait before asking again. */
 Client *blocking_next(Blocking *blocking, int64_t now);

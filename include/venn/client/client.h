@@ -32,6 +32,16 @@ typedef struct {
     size_t bytes; /* that the commands take */
 } Transaction;
 
+/* What a blocked client waits for: by default, that one of its keys holds `type`. */
+typedef struct {
+    ValueType type;
+    int64_t timeout; /* milliseconds; 0 is for ever */
+    /* May be NULL. Decides in place of the type. `entry` is NULL for a key that is absent. */
+    bool (*is_over)(const HeldCommand *held, Slice key, const Entry *entry);
+    /* When it is served, the command goes on to use keys other than the one that ended the wait. */
+    bool uses_other_keys;
+} Wait;
+
 /* The keys that one client has signed up for on one Waitlists. */
 typedef struct {
     Link waiters;
@@ -55,8 +65,7 @@ typedef struct Client {
 
     HeldCommand held; /* while blocked or parked */
     Signups awaited;  /* while blocked */
-    ValueType awaited_type;
-    int64_t block_timeout; /* milliseconds; 0 is for ever */
+    Wait wait;
     Link parked_link;
     bool has_claims;
     struct Job *job; /* while working */

@@ -47,9 +47,10 @@ void call_refuse_size(Call *call);
  * number of members. */
 void call_store(Call *call, Slice key, Value result);
 
-/* Makes the client wait until one of the keys holds `type`, and then runs the command again.
- * Replies with a null array after `timeout` milliseconds (0 is never), or at once inside EXEC. */
-void call_block(Call *call, const Slice *keys, size_t count, ValueType type, int64_t timeout);
+/* Makes the client wait for one of the keys, and then runs the command again, with the arguments
+ * that `call->args` has now. Replies with a null array after the timeout, or at once inside EXEC.
+ */
+void call_block(Call *call, const Slice *keys, size_t count, Wait wait);
 
 static inline const ValueLimits *call_limits(const Call *call) {
     return &call->engine->settings->limits;

@@ -4,17 +4,16 @@
 
 #include "venn/base/executor.h"
 #include "venn/base/random.h"
-#include "venn/values/value.h"
+#include "venn/values/deadlines.h"
 
 typedef struct Keyspace Keyspace;
 typedef struct Db Db;
 
-enum { NO_DEADLINE = 0 };
-
 /* Valid until its key is deleted, its database is flushed, or keyspace_maintain runs. */
 typedef struct {
-    Value value;      /* may be changed in place; then call db_modified */
-    uint32_t touched; /* the second of the last use */
+    Value value;           /* may be changed in place; then call db_modified */
+    uint32_t touched : 31; /* the second of the last use */
+    bool has_member_deadlines : 1;
     int64_t deadline; /* the last millisecond of its life; set by db_set_deadline only */
 } Entry;
 
@@ -22,10 +21,22 @@ static inline bool entry_is_expired(const Entry *entry, int64_t now) {
     return entry->deadline != NO_DEADLINE && entry->deadline < now;
 }
 
+static inline void entry_touch(Entry *entry, int64_t now) {
+    entry->touched = (uint32_t)(now / 1000) & INT32_MAX;
+}
+
 /* Makes a key that has just been put look unused for that long. */
 static inline void entry_set_idle(Entry *entry, uint64_t seconds) {
-    entry->touched = seconds < entry->touched ? entry->touched - (uint32_t)seconds : 0;
+    entry->touched =
+        (seconds < entry->touched ? entry->touched - (uint32_t)seconds : 0) & INT32_MAX;
 }
+
+/* All that goes with a key to another name or database. */
+typedef struct {
+    Value value;
+    Deadlines member_deadlines;
+    int64_t deadline;
+} Holding;
 
 typedef struct KeyObserver KeyObserver;
 
@@ -40,6 +51,7 @@ struct KeyObserver {
 typedef struct {
     uint64_t changes; /* that commands have made, which leaves out expiry */
     uint64_t expired;
+    uint64_t expired_members;
     uint64_t freed_lazily; /* values that a worker has freed */
     size_t freeing;        /* values that wait for that */
 } KeyspaceStats;
@@ -55,8 +67,8 @@ KeyspaceStats *keyspace_stats(Keyspace *keyspace);
 /* Frees a value that no key holds, on a worker if it is big. */
 void keyspace_dispose(Keyspace *keyspace, Value value);
 
-/* One short step of upkeep, never called within a command: reaps due keys in deadline order if
- * `reap`, and compacts. Returns whether more is due. */
+/* One short step of upkeep, never called within a command: reaps due keys and members in deadline
+ * order if `reap`, and compacts. Returns whether more is due. */
 bool keyspace_maintain(Keyspace *keyspace, int64_t now, bool reap);
 
 size_t db_index(const Db *db);
@@ -70,17 +82,21 @@ size_t db_memory(const Db *db);
 /* Whether `count` more keys stay within the size limit of one database. */
 bool db_has_room(const Db *db, size_t count);
 
-/* NULL when the key is absent or expired. An expired key is reaped unless it is pinned. */
+/* NULL when the key is absent or expired. What has expired of it is reaped, unless it is pinned. */
 Entry *db_find(Db *db, Slice key, int64_t now);
 /* The entry as it is stored, expired or not. */
 const Entry *db_peek(const Db *db, Slice key);
+/* Copies of the handles, which the database goes on owning. */
+Holding db_holding(const Db *db, Slice key, const Entry *entry);
 
 /* The calls that change a key announce it on the feed. */
 
 /* Takes `value`, which is no empty collection unless db_modified follows. Any old value and
- * deadline go. */
+ * deadlines go. */
 Entry *db_put(Db *db, Slice key, Value value, int64_t now);
-/* Replaces the value and keeps the deadline. */
+/* The same for a value with its deadlines. */
+Entry *db_install(Db *db, Slice key, Holding holding, int64_t now);
+/* Replaces the value and keeps the deadlines. */
 void db_replace(Db *db, Slice key, Entry *entry, Value value);
 /* Follows a change in place. A collection that is now empty is deleted. */
 void db_modified(Db *db, Slice key, Entry *entry);
@@ -88,8 +104,8 @@ void db_modified(Db *db, Slice key, Entry *entry);
 void db_set_deadline(Db *db, Slice key, Entry *entry, int64_t deadline);
 /* Returns whether there was a live key. */
 bool db_delete(Db *db, Slice key, int64_t now);
-/* Deletes a key that exists, and hands its value to the caller. */
-Value db_take(Db *db, Slice key);
+/* Deletes a key that exists, and hands what it holds to the caller. */
+Holding db_take(Db *db, Slice key);
 /* For these two, nothing is pinned. */
 void db_flush(Db *db, int64_t now);
 void db_swap(Db *a, Db *b, int64_t now);

@@ -4,7 +4,16 @@
 
 #include "venn/base/slice.h"
 
-typedef enum { TYPE_NONE, TYPE_STRING, TYPE_SET, TYPE_ZSET, TYPE_COUNT } ValueType;
+typedef enum {
+    TYPE_NONE,
+    TYPE_STRING,
+    TYPE_SET,
+    TYPE_ZSET,
+    TYPE_HASH,
+    TYPE_LIST,
+    TYPE_STREAM,
+    TYPE_COUNT,
+} ValueType;
 
 /* A small handle that owns what it points at. A change may rewrite it, which leaves earlier
  * copies of the handle dangling. All zeros is no value. Only `type` is for other layers. */
@@ -46,12 +55,17 @@ void value_free(Value *value);
 
 /* The members of a collection; 1 for a string; 0 for NULL. */
 size_t value_count(const Value *value);
+/* Whether it is a collection that has lost its last member, and cannot stand without one. */
+bool value_is_spent(const Value *value);
 /* Bytes allocated. O(1). */
 size_t value_memory(const Value *value);
 /* The work of going through `members` of its members, counted in short members. 0 for NULL. */
 size_t value_cost(const Value *value, size_t members);
 /* Whether `members` more stay within the size limit of one value. True for NULL. */
 bool value_has_room(const Value *value, size_t members);
+
+/* For a type whose members have names. Returns how many were there. */
+size_t value_remove(Value *value, const Slice *members, size_t count);
 
 /* One member that a command is about to look up. */
 typedef struct {

@@ -49,6 +49,8 @@ void zset_expect(Zset *zset, size_t expected, const ValueLimits *limits);
 ZsetOutcome zset_update(Zset *zset, Slice member, double *score, ZsetRule rule,
                         const ValueLimits *limits);
 bool zset_remove(Zset *zset, Slice member);
+/* Returns how many were there. */
+size_t zset_remove_all(Zset *zset, const Slice *members, size_t count);
 void zset_remove_span(Zset *zset, RankSpan span);
 
 bool zset_score(const Zset *zset, Slice member, double *score);
@@ -84,3 +86,6 @@ enum { ZSET_FORECASTS_MAX = 32 };
 bool zset_takes_forecasts(const Value *value);
 /* Starts loading what the searches will touch. */
 void zset_prefetch(const ZsetForecast *forecasts, size_t count);
+/* The same for the first ZSET_FORECASTS_MAX of `count` members that are about to be changed. With
+ * `scored`, each stands after the text of its new score. */
+void zset_look_ahead(const Zset *zset, const Slice *items, size_t count, bool scored);

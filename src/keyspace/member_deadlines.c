@@ -1,0 +1,153 @@
+/* Member deadlines stand on a shelf of their own, so a key without them has only a clear bit. */
+#include "db.h"
+
+Deadlines db_member_deadlines(const Db *db, Slice key, const Entry *entry) {
+    if (!entry->has_member_deadlines) {
+        return (Deadlines){0};
+    }
+    return ((const Entry *)dict_get(&db->contents.timed.entries, key))->value;
+}
+
+Deadlines db_take_member_deadlines(Db *db, Slice key, Entry *entry) {
+    if (!entry->has_member_deadlines) {
+        return (Deadlines){0};
+    }
+    entry->has_member_deadlines = false;
+    Shelf *timed = &db->contents.timed;
+    return shelf_remove(timed, dict_find(&timed->entries, key));
+}
+
+void db_put_member_deadlines(Db *db, Slice key, Entry *entry, Deadlines deadlines) {
+    int64_t first = deadlines_first(&deadlines);
+    if (first == NO_DEADLINE) {
+        db_take_member_deadlines(db, key, entry); /* an older copy of the same handle */
+        keyspace_dispose(db->keyspace, deadlines);
+        return;
+    }
+    Shelf *timed = &db->contents.timed;
+    bool added;
+    Handle handle = dict_put(&timed->entries, key, &added);
+    if (added) {
+        *shelf_entry(timed, handle) = (Entry){0};
+    }
+    shelf_entry(timed, handle)->value = deadlines;
+    shelf_set_deadline(timed, handle, first);
+    entry->has_member_deadlines = true;
+    if (first < db->keyspace->no_member_due_until) {
+        db->keyspace->no_member_due_until = first;
+    }
+}
+
+size_t db_clear_member_deadlines(Db *db, Slice key, Entry *entry, const Slice *members,
+                                 size_t count) {
+    if (!entry->has_member_deadlines) {
+        return 0;
+    }
+    Deadlines deadlines = db_member_deadlines(db, key, entry);
+    size_t cleared = deadlines_clear(&deadlines, members, count);
+    if (cleared > 0) {
+        db_put_member_deadlines(db, key, entry, deadlines);
+    }
+    return cleared;
+}
+
+/* Reads the shelf only, so a job may be changing the deadlines themselves. */
+static int64_t first_member_deadline(const Db *db, Slice key) {
+    return ((const Entry *)dict_get(&db->contents.timed.entries, key))->deadline;
+}
+
+int64_t db_next_deadline(const Db *db, Slice key, const Entry *entry) {
+    if (!entry->has_member_deadlines) {
+        return entry->deadline;
+    }
+    int64_t first = first_member_deadline(db, key);
+    return entry->deadline != NO_DEADLINE && entry->deadline < first ? entry->deadline : first;
+}
+
+size_t db_member_deadline_key_count(const Db *db) {
+    return dict_count(&db->contents.timed.entries);
+}
+
+bool keyspace_may_have_due_members(const Keyspace *keyspace, int64_t now) {
+    return keyspace->no_member_due_until < now && !keyspace->ignores_deadlines;
+}
+
+void keyspace_review_member_deadlines(Keyspace *keyspace) {
+    keyspace->no_member_due_until = INT64_MAX;
+    for (size_t i = 0; i < keyspace->db_count; i++) {
+        const Skiplist *deadlines = &keyspace->dbs[i].contents.timed.deadlines;
+        SkipEntry first;
+        if (deadlines->count > 0) {
+            skiplist_read(deadlines, 0, 1, &first);
+            if ((int64_t)first.score < keyspace->no_member_due_until) {
+                keyspace->no_member_due_until = (int64_t)first.score;
+            }
+        }
+    }
+}
+
+static bool has_due_members(const Db *db, Handle handle, int64_t now) {
+    return entry_at(db, handle)->has_member_deadlines &&
+           keyspace_may_have_due_members(db->keyspace, now) &&
+           first_member_deadline(db, key_at(db, handle)) < now;
+}
+
+bool db_members_are_all_due(const Db *db, Handle handle, int64_t now) {
+    if (!has_due_members(db, handle, now)) {
+        return false;
+    }
+    const Entry *entry = entry_at(db, handle);
+    Deadlines deadlines = db_member_deadlines(db, key_at(db, handle), entry);
+    return deadlines_count_due(&deadlines, now) == value_count(&entry->value);
+}
+
+typedef struct {
+    MemberSink sink;
+    Db *db;
+    const char *command;
+    Slice key;
+} RemovalRecorder;
+
+static void record_removal(MemberSink *sink, const MemberBatch *batch) {
+    const RemovalRecorder *recorder = (RemovalRecorder *)sink;
+    Slice argv[2 + MEMBER_BATCH] = {slice_of(recorder->command), recorder->key};
+    memcpy(&argv[2], batch->members, batch->count * sizeof(Slice));
+    effects_record_command(recorder->db, argv, 2 + batch->count);
+}
+
+Reaping db_reap_members(Db *db, Handle handle, int64_t now, size_t max) {
+    static const char *const removers[TYPE_COUNT] = {
+        [TYPE_SET] = "SREM", [TYPE_ZSET] = "ZREM", [TYPE_HASH] = "HDEL"};
+    if (!has_due_members(db, handle, now)) {
+        return REAPED_ALL_DUE;
+    }
+    Slice key = key_at(db, handle);
+    if (pin_is_held(db_pin(db, key))) {
+        return REAPED_NONE_FOR_PIN;
+    }
+    Entry *entry = entry_at(db, handle);
+    Deadlines deadlines = db_member_deadlines(db, key, entry);
+    size_t due = deadlines_count_due(&deadlines, now);
+    if (due == value_count(&entry->value)) {
+        db->keyspace->stats.expired_members += due;
+        db_discard(db, handle);
+        return REAPED_KEY;
+    }
+    size_t count = due < max ? due : max;
+    RemovalRecorder recorder = {{record_removal}, db, removers[entry->value.type], key};
+    deadlines_reap(&deadlines, count, &entry->value, &recorder.sink);
+    db_put_member_deadlines(db, key, entry, deadlines);
+    db->keyspace->stats.expired_members += count;
+    db_announce(db, key);
+    return count < due ? REAPED_SOME : REAPED_ALL_DUE;
+}
+
+bool db_reap_some_members(Db *db, Slice key, int64_t now) {
+    const Entry *timed = dict_get(&db->contents.timed.entries, key);
+    if (!timed || timed->deadline >= now) {
+        return false;
+    }
+    Handle handle = dict_find(&db->contents.keys.entries, key);
+    return !entry_is_expired(entry_at(db, handle), now) &&
+           db_reap_members(db, handle, now, REAP_STEP_MEMBERS) == REAPED_SOME;
+}

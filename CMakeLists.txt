@@ -20,6 +20,7 @@ pkg_check_modules(UV REQUIRED IMPORTED_TARGET libuv)
 pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
 pkg_check_modules(LZF REQUIRED IMPORTED_TARGET liblzf)
 pkg_check_modules(ISAL REQUIRED IMPORTED_TARGET libisal) # for checksums
+pkg_check_modules(MD REQUIRED IMPORTED_TARGET libmd) # for SHA-256
 
 add_compile_definitions(_GNU_SOURCE VENN_VERSION="${PROJECT_VERSION}")
 # Scores must round as they do in Redis, so a multiply and an add are never fused.
@@ -27,7 +28,12 @@ add_compile_options(-ffp-contract=off)
 if(VENN_SANITIZE)
   add_compile_options(-fsanitize=${VENN_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${VENN_SANITIZE})
+else()
+  # The sanitizers check more than fortified calls do, and cannot see into them.
+  add_compile_options($<$<CONFIG:Release>:-U_FORTIFY_SOURCE> $<$<CONFIG:Release>:-D_FORTIFY_SOURCE=2>)
 endif()
+add_compile_options(-fPIE -fstack-protector-strong -fstack-clash-protection)
+add_link_options(-pie LINKER:-z,relro,-z,now,-z,noexecstack)
 
 set(VENN_WARNINGS -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes
     -Wmissing-prototypes -Wformat=2 -Wundef -Wvla $<$<BOOL:${VENN_WERROR}>:-Werror>)
@@ -39,7 +45,7 @@ add_library(venn STATIC ${VENN_SOURCES})
 target_include_directories(venn PUBLIC include)
 target_compile_options(venn PRIVATE ${VENN_WARNINGS})
 target_link_libraries(venn PUBLIC PkgConfig::UV PkgConfig::XXHASH PkgConfig::LZF
-    PkgConfig::ISAL Threads::Threads m)
+    PkgConfig::ISAL PkgConfig::MD Threads::Threads m)
 
 add_executable(venn-server src/server/main.c)
 target_compile_options(venn-server PRIVATE ${VENN_WARNINGS})

@@ -13,25 +13,34 @@
 enum { TALLIES = 64 };
 
 typedef struct {
-    alignas(CACHE_LINE) atomic_size_t bytes;
+    alignas(CACHE_LINE) atomic_size_t bytes[MEM_PURPOSES];
 } Tally;
 
 static Tally tallies[TALLIES];
 static atomic_size_t threads_seen;
 static _Thread_local Tally *own_tally;
+static _Thread_local MemPurpose own_purpose;
 
-static void count(size_t change) {
+static atomic_size_t *own_count(MemPurpose purpose) {
     if (!own_tally) {
         size_t index = atomic_fetch_add(&threads_seen, 1);
         own_tally = &tallies[index < TALLIES ? index : TALLIES - 1];
     }
-    atomic_size_t *bytes = &own_tally->bytes;
+    return &own_tally->bytes[purpose];
+}
+
+static void count_for(MemPurpose purpose, size_t change) {
+    atomic_size_t *bytes = own_count(purpose);
     if (own_tally == &tallies[TALLIES - 1]) {
         atomic_fetch_add_explicit(bytes, change, memory_order_relaxed);
     } else {
         size_t sum = atomic_load_explicit(bytes, memory_order_relaxed) + change;
         atomic_store_explicit(bytes, sum, memory_order_relaxed);
     }
+}
+
+static void count(size_t change) {
+    count_for(own_purpose, change);
 }
 
 static void *counted(void *block, size_t size) {
@@ -72,13 +81,36 @@ size_t mem_size(const void *block) {
     return block ? malloc_usable_size((void *)block) : 0;
 }
 
-size_t mem_used(void) {
+size_t mem_used_for(MemPurpose purpose) {
     size_t threads = atomic_load(&threads_seen);
     size_t sum = 0;
     for (size_t i = 0; i < threads && i < TALLIES; i++) {
-        sum += atomic_load_explicit(&tallies[i].bytes, memory_order_relaxed);
+        sum += atomic_load_explicit(&tallies[i].bytes[purpose], memory_order_relaxed);
     }
     return sum;
+}
+
+size_t mem_used(void) {
+    return mem_used_for(MEM_DATA) + mem_used_for(MEM_BUFFERS) + mem_used_for(MEM_DRAFTS);
+}
+
+MemPurpose mem_count_as(MemPurpose purpose) {
+    MemPurpose before = own_purpose;
+    own_purpose = purpose;
+    return before;
+}
+
+void mem_recount(MemPurpose from, MemPurpose to, size_t bytes) {
+    count_for(from, 0 - bytes);
+    count_for(to, bytes);
+}
+
+size_t mem_draft(void (*work)(void *context), void *context) {
+    size_t before = *own_count(MEM_DRAFTS);
+    MemPurpose outer = mem_count_as(MEM_DRAFTS);
+    work(context);
+    mem_count_as(outer);
+    return *own_count(MEM_DRAFTS) - before;
 }
 
 void *mem_reserve(void *array, size_t *capacity, size_t needed, size_t item_size) {

@@ -13,28 +13,33 @@ void client_release(Client *client) {
     reply_release(&client->reply);
     transaction_discard(&client->transaction);
     held_command_release(&client->held);
-    mem_free(client->name);
-    mem_free(client->library_name);
-    mem_free(client->library_version);
+    client_set_text(&client->name, SLICE(""));
+    client_set_text(&client->library_name, SLICE(""));
+    client_set_text(&client->library_version, SLICE(""));
 }
 
 void client_set_text(char **field, Slice text) {
+    MemPurpose outer = mem_count_as(MEM_BUFFERS);
     mem_free(*field);
     *field = text.length > 0 ? memcpy(mem_zalloc(text.length + 1), text.data, text.length) : NULL;
+    mem_count_as(outer);
 }
 
 HeldCommand held_command_make(struct CommandEntry *command, const Slice *argv, size_t argc) {
-    return (HeldCommand){command, slices_clone(argv, argc), argc};
+    HeldCommand held = {command, NULL, argc};
+    MEM_AS_BUFFERS(held.argv = slices_clone(argv, argc));
+    return held;
 }
 
 void held_command_release(HeldCommand *held) {
-    mem_free((void *)held->argv);
+    MEM_AS_BUFFERS(mem_free((void *)held->argv));
     *held = (HeldCommand){0};
 }
 
 void transaction_queue(Transaction *transaction, HeldCommand command) {
-    transaction->commands = mem_reserve(transaction->commands, &transaction->capacity,
-                                        transaction->count + 1, sizeof command);
+    MEM_AS_BUFFERS(transaction->commands =
+                       mem_reserve(transaction->commands, &transaction->capacity,
+                                   transaction->count + 1, sizeof command));
     transaction->commands[transaction->count++] = command;
     transaction->bytes += sizeof command + mem_size(command.argv);
 }
@@ -43,6 +48,6 @@ void transaction_discard(Transaction *transaction) {
     for (size_t i = 0; i < transaction->count; i++) {
         held_command_release(&transaction->commands[i]);
     }
-    mem_free(transaction->commands);
+    MEM_AS_BUFFERS(mem_free(transaction->commands));
     *transaction = (Transaction){0};
 }

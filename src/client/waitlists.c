@@ -12,7 +12,7 @@ void waitlists_init(Waitlists *lists, size_t db_count) {
 
 void waitlists_release(Waitlists *lists) {
     for (size_t i = 0; i < lists->db_count; i++) {
-        dict_release(&lists->by_db[i]);
+        MEM_AS_BUFFERS(dict_release(&lists->by_db[i]));
     }
     mem_free(lists->by_db);
 }
@@ -71,8 +71,10 @@ void waitlists_join(Waitlists *lists, Signups *signups, Client *client, Db *db, 
     if (list && has_joined(list, signups, client)) {
         return;
     }
+    MemPurpose outer = mem_count_as(MEM_BUFFERS);
     Waiter *waiter = mem_alloc(sizeof *waiter);
     *waiter = (Waiter){.list = list ? list : open_list(lists, db, key), .client = client};
+    mem_count_as(outer);
     list_append(&waiter->list->waiters, &waiter->in_list);
     list_append(&signups->waiters, &waiter->in_client);
     lists->client_count += signups->count++ == 0;
@@ -84,9 +86,9 @@ void waitlists_leave_all(Waitlists *lists, Signups *signups) {
         link = link->next;
         list_remove(&waiter->in_list);
         if (list_is_empty(&waiter->list->waiters)) {
-            close_list(lists, waiter->list);
+            MEM_AS_BUFFERS(close_list(lists, waiter->list));
         }
-        mem_free(waiter);
+        MEM_AS_BUFFERS(mem_free(waiter));
     }
     list_init(&signups->waiters);
     lists->client_count -= signups->count > 0;

@@ -1,5 +1,6 @@
 #include "venn/commands/args.h"
 
+#include "venn/base/glob.h"
 #include "venn/base/number.h"
 
 void args_fail(Args *args, const char *error) {
@@ -44,6 +45,15 @@ bool args_take_option(Args *args, const char *word, size_t operands) {
         !args->error && args_left(args) > operands && slice_is_word(args->argv[args->next], word);
     args->next += taken;
     return taken;
+}
+
+Slice args_pattern(Args *args) {
+    Slice pattern = args_next(args);
+    if (pattern.length > GLOB_PATTERN_MAX) {
+        args_fail(args, "ERR the pattern is longer than the limit of 16384 bytes");
+        return SLICE("");
+    }
+    return pattern;
 }
 
 int64_t args_integer(Args *args) {

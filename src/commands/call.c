@@ -14,6 +14,12 @@ void call_refuse_arity(Call *call) {
                  call->command->row->name);
 }
 
+void call_refuse_long_reply(Call *call) {
+    reply_errorf(call->reply,
+                 "ERR the reply would pass the reply limit of %zu bytes (max-reply-size)",
+                 call->engine->settings->max_reply);
+}
+
 /* "client|id" becomes "CLIENT", or with `whole`, "CLIENT ID". */
 static void append_title(Buffer *text, const char *name, bool whole) {
     for (; *name && (whole || *name != '|'); name++) {
@@ -64,7 +70,7 @@ static Entry *look_up(Call *call, Slice key, bool counted, bool touches) {
         *(entry ? &call->engine->stats.hits : &call->engine->stats.misses) += 1;
     }
     if (entry && touches) {
-        entry_touch(entry, call->now);
+        db_touch(call->db, entry, call->now, !counted);
     }
     return entry;
 }
@@ -112,8 +118,24 @@ bool call_refuse_growth(Call *call, const Entry *entry, size_t members) {
     return refused;
 }
 
+bool call_refuse_result(Call *call, Db *db, Slice key, Holding result) {
+    Keyspace *keyspace = call->engine->keyspace;
+    const Entry *old = call->deferred ? db_peek(db, key) : NULL;
+    size_t size = value_memory(&result.value) + value_memory(&result.member_deadlines);
+    if (!call->deferred || keyspace_can_keep(keyspace, size, old ? value_memory(&old->value) : 0)) {
+        return false;
+    }
+    keyspace_dispose(keyspace, result.value);
+    keyspace_dispose(keyspace, result.member_deadlines);
+    reply_error(call->reply, ERROR_NO_MEMORY);
+    return true;
+}
+
 void call_store(Call *call, Slice key, Value result) {
     size_t count = value_count(&result);
+    if (count > 0 && call_refuse_result(call, call->db, key, (Holding){.value = result})) {
+        return;
+    }
     if (count > 0) {
         db_put(call->db, key, result, call->now);
     } else {

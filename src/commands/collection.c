@@ -1,7 +1,6 @@
 #include "collection.h"
 
 #include "scan.h"
-#include "venn/base/mem.h"
 #include "venn/values/zset.h"
 
 static void write_members(MemberSink *sink, const MemberBatch *batch) {
@@ -61,7 +60,6 @@ typedef struct {
     Value value;
     uint64_t cursor;
     Scan scan;
-    Slice *pattern; /* the job's own copy */
 } MemberScan;
 
 typedef struct {
@@ -100,7 +98,7 @@ static void commit_scan(void *state, Call *call) {
 }
 
 static void release_scan(void *state) {
-    mem_free(((MemberScan *)state)->pattern);
+    scan_release(&((MemberScan *)state)->scan);
 }
 
 void collection_scan(Call *call, ValueType type) {
@@ -116,13 +114,9 @@ void collection_scan(Call *call, ValueType type) {
         scan_reply(call, &(Scan){.found = reply_make(call->reply->protocol)}, 0);
         return;
     }
-    MemberScan job = {*value, cursor, scan_read_options(call, false), NULL};
+    MemberScan job = {*value, cursor, scan_read_options(call, false)};
     if (call_refuse_bad_args(call)) {
         return;
-    }
-    if (job.scan.filtered) {
-        job.pattern = slices_clone(&job.scan.pattern, 1);
-        job.scan.pattern = *job.pattern;
     }
     size_t count = job.scan.count < value_count(value) ? job.scan.count : value_count(value);
     job_run(call, &kind, &job, value_cost(value, count));
@@ -135,12 +129,21 @@ typedef struct {
     Shape shape;
 } Draw;
 
+/* In pieces, so as to stop once the reply has passed its limit. */
+static void draw_with_repeats(const Draw *draw, const Workbench *bench, MemberWriter *writer) {
+    enum { PIECE = 64 * 1024 };
+    while (writer->count < draw->count && !reply_is_past_cap(bench->reply)) {
+        size_t left = draw->count - writer->count;
+        members_draw(&draw->value, left < PIECE ? left : PIECE, bench->random, &writer->sink);
+    }
+}
+
 static void compute_draw(void *state, const Workbench *bench) {
     const Draw *draw = state;
     MemberWriter writer = member_writer(bench->reply, draw->shape);
     reply_shaped_array(bench->reply, draw->shape, draw->count);
     if (!draw->distinct) {
-        members_draw(&draw->value, draw->count, bench->random, &writer.sink);
+        draw_with_repeats(draw, bench, &writer);
     } else if (draw->count < value_count(&draw->value)) {
         members_draw_distinct(&draw->value, draw->count, bench->random, &writer.sink);
     } else if (draw->value.type == TYPE_ZSET) {
@@ -196,6 +199,11 @@ void collection_draw(Call *call, ValueType type) {
     }
     if (count > 0 && wanted > value_count(value)) {
         wanted = value_count(value);
+    }
+    size_t least_size = (with_scores ? 2 : 1) * (sizeof "$0\r\n\r\n" - 1);
+    if (wanted > call->reply_room / least_size) {
+        call_refuse_long_reply(call);
+        return;
     }
     Draw draw = {*value, wanted, count > 0, shape_for(call->reply, with_scores)};
     job_run(call, &kind, &draw, value_cost(value, wanted));

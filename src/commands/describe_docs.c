@@ -3,7 +3,6 @@
 #include "syntax.h"
 
 #include "venn/base/buffer.h"
-#include "venn/base/glob.h"
 
 #include <ctype.h>
 
@@ -16,7 +15,7 @@ static const struct {
     const char *type;
     const char *names[TYPE_PATTERNS_MAX];
 } value_types[] = {
-    {"key", {"key", "key[12]", "newkey", "source", "destination", "src", "dst"}},
+    {"key", {"key", "key1", "key2", "newkey", "source", "destination", "src", "dst"}},
     {"unix-time", {"unix-time-*"}},
     {"pattern", {"pattern"}},
     {"double", {"score", "weight", "increment", "float", "timeout"}},
@@ -31,6 +30,18 @@ typedef struct {
     size_t keys_seen;
 } Writer;
 
+/* A star at one end of `form` stands for anything. */
+static bool name_fits(Slice name, const char *form) {
+    bool any_start = *form == '*';
+    Slice core = slice_of(form + any_start);
+    bool any_end = core.data[core.length - 1] == '*';
+    core.length -= any_end;
+    if (name.length > core.length && (any_start || any_end)) {
+        name = (Slice){name.data + (any_start ? name.length - core.length : 0), core.length};
+    }
+    return slice_equals(name, core);
+}
+
 static const char *value_type(const Command *row, Slice name) {
     /* Where BYLEX is an option, a range's ends need not be ranks. */
     bool is_end = slice_equals(name, SLICE("start")) || slice_equals(name, SLICE("stop"));
@@ -39,7 +50,7 @@ static const char *value_type(const Command *row, Slice name) {
     }
     for (size_t i = 0; i < COUNT_OF(value_types); i++) {
         for (size_t j = 0; j < TYPE_PATTERNS_MAX && value_types[i].names[j]; j++) {
-            if (glob_matches(slice_of(value_types[i].names[j]), name)) {
+            if (name_fits(name, value_types[i].names[j])) {
                 return value_types[i].type;
             }
         }

@@ -2,11 +2,10 @@
  * keep, and afterwards the blocked clients that it has given something to pop. */
 #include "dispatch.h"
 
-#include "access.h"
 #include "gate.h"
 #include "recording.h"
+#include "refusal.h"
 #include "venn/base/clock.h"
-#include "venn/base/log.h"
 
 static bool is_waiting(const Client *client) {
     return client->state != CLIENT_READY && client->state != CLIENT_CLOSING;
@@ -21,6 +20,11 @@ void engine_tick(Engine *engine, CommandEntry *next) {
     engine->timed = next;
 }
 
+/* What a write returns may be all that is left of it, and is no bigger than the data was. */
+static size_t reply_room_for(const Engine *engine, const Command *row) {
+    return row->flags & (CMD_WRITE | CMD_RUNS_QUEUE) ? INT64_MAX : engine->settings->max_reply;
+}
+
 Call call_make(Engine *engine, Client *client, const HeldCommand *request, int64_t now) {
     return (Call){
         .engine = engine,
@@ -31,6 +35,7 @@ Call call_make(Engine *engine, Client *client, const HeldCommand *request, int64
         .now = now,
         .command = request->command,
         .effect = effects_are_recorded(engine->keyspace) ? &engine->effect : NULL,
+        .reply_room = reply_room_for(engine, request->command->row),
     };
 }
 
@@ -47,11 +52,22 @@ void call_count(Call *call, uint64_t errors_before) {
     }
 }
 
+void call_bound_reply(Call *call, size_t start) {
+    reply_cap(call->reply, 0);
+    if (reply_pending(call->reply) > start + call->reply_room) {
+        reply_truncate(call->reply, start);
+        call_refuse_long_reply(call);
+    }
+}
+
 void call_invoke(Call *call) {
     EngineStats *stats = &call->engine->stats;
     EngineStats before = *stats;
     uint64_t changes_before = keyspace_stats(call->engine->keyspace)->changes;
+    size_t start = reply_pending(call->reply);
+    reply_cap(call->reply, start + call->reply_room);
     call->command->row->handler(call);
+    call_bound_reply(call, start);
     if (call->command->row->flags & CMD_WRITE) {
         call_record(call, changes_before);
     }
@@ -107,105 +123,13 @@ void engine_unblock(Engine *engine, Client *client, const char *error) {
 
 void dispatch_admitted(Engine *engine, Client *client, const HeldCommand *request) {
     Call call = call_make(engine, client, request, engine_now(engine));
-    if (!gate_admits(&call)) {
+    if (!call_finds_room(&call) || !gate_admits(&call)) {
         return;
     }
     call_invoke(&call);
     if (!list_is_empty(&engine->blocking.changed)) {
         dispatch_serve_blocked(engine);
     }
-}
-
-static void refuse_unknown(Reply *reply, const Slice *argv, size_t argc) {
-    Buffer quoted = {0};
-    for (size_t i = 1; i < argc && quoted.length < QUOTED_MAX; i++) {
-        int room = QUOTED_MAX - (int)quoted.length;
-        buffer_printf(&quoted, "'%.*s' ", quoted_prefix(argv[i], room), argv[i].data);
-    }
-    reply_errorf(reply, "ERR unknown command '%.*s'%s%s", quoted_prefix(argv[0], QUOTED_MAX),
-                 argv[0].data, argc > 1 ? ", with args beginning with: " : "",
-                 argc > 1 ? quoted.data : "");
-    buffer_release(&quoted);
-}
-
-static bool needs_disk(const Client *client, unsigned flags) {
-    unsigned queued = flags & CMD_RUNS_QUEUE ? transaction_flags(&client->transaction) : 0;
-    return (flags & (CMD_WRITE | CMD_SHOWS_HEALTH)) || (queued & CMD_WRITE);
-}
-
-/* Why a known command with the right number of arguments may not run, or NULL. */
-static const char *objection(const Engine *engine, const Client *client,
-                             const HeldCommand *request) {
-    unsigned flags = request->command->row->flags;
-    Allowance debug = engine->settings->debug_command;
-    if ((flags & CMD_GUARDED) && debug != ALLOW_YES && !(debug == ALLOW_LOCAL && client->local)) {
-        return "ERR DEBUG command not allowed. If the enable-debug-command option is set to "
-               "\"local\", you can run it from a local connection, otherwise you need to set this "
-               "option in the configuration file, and then restart the server.";
-    }
-    if (engine_needs_password(engine, client) && !(flags & CMD_NO_AUTH)) {
-        return "NOAUTH Authentication required.";
-    }
-    if (client->transaction.open && (flags & CMD_NO_MULTI)) {
-        return "ERR Command not allowed inside a transaction";
-    }
-    if (engine->write_refusal && needs_disk(client, flags)) {
-        return engine->write_refusal;
-    }
-    if (engine->loading && !(flags & CMD_LOADING)) {
-        return "LOADING Redis is loading the dataset in memory";
-    }
-    if ((flags & CMD_DENYOOM) && !db_has_room(client->db, request->argc)) {
-        return "OOM command not allowed when the database holds its limit of 14 GiB of key names";
-    }
-    return NULL;
-}
-
-/* An EXEC that cannot run ends its transaction. `reason` has no error code, or one to show. */
-static void abort_exec(Engine *engine, Client *client, const char *reason) {
-    reply_errorf(engine_reply_for(engine, client), "EXECABORT Transaction discarded because of: %s",
-                 reason);
-    transaction_discard(&client->transaction);
-    watch_clear(&engine->watches, client);
-}
-
-/* The body of such a request would otherwise run as inline commands. */
-static bool is_http(Slice name) {
-    return slice_is_word(name, "POST") || slice_is_word(name, "Host:");
-}
-
-/* Replies with an error unless the request may run. */
-static bool refuse(Engine *engine, Client *client, const HeldCommand *request) {
-    CommandEntry *command = request->command;
-    if (!command && is_http(request->argv[0])) {
-        log_write(LOG_WARNING, "Closing a connection that sent an HTTP request. A web page may be "
-                               "trying to reach the server through a browser");
-        client->state = CLIENT_CLOSING;
-        return true;
-    }
-    if (!command) {
-        refuse_unknown(engine_reply_for(engine, client), request->argv, request->argc);
-        return true;
-    }
-    bool unknown_subcommand = command->subcommands && request->argc > 1;
-    bool bad_arity = !command_accepts_argc(command->row, request->argc);
-    const char *reason = objection(engine, client, request);
-    if (!unknown_subcommand && !bad_arity && !reason) {
-        return false;
-    }
-    Call call = call_make(engine, client, request, 0);
-    command->stats.rejected += !unknown_subcommand;
-    if (unknown_subcommand) {
-        call_refuse_subcommand(&call);
-    } else if (command->row->flags & CMD_RUNS_QUEUE) {
-        abort_exec(engine, client,
-                   bad_arity ? "wrong number of arguments for 'exec' command" : reason);
-    } else if (bad_arity) {
-        call_refuse_arity(&call);
-    } else {
-        reply_error(call.reply, reason);
-    }
-    return true;
 }
 
 static void dispatch(Engine *engine, Client *client, const HeldCommand *request) {
@@ -215,7 +139,7 @@ static void dispatch(Engine *engine, Client *client, const HeldCommand *request)
     }
     client->last_command = request->command;
     Transaction *transaction = &client->transaction;
-    if (refuse(engine, client, request)) {
+    if (request_refuse(engine, client, request)) {
         transaction->refused = transaction->open;
     } else if (transaction->open && !(request->command->row->flags & CMD_NOT_QUEUED)) {
         transaction_queue(transaction,
@@ -265,6 +189,9 @@ size_t engine_run(Engine *engine, Client *client, const Request *requests, size_
     size_t taken = 0;
     for (; taken < count && client->state == CLIENT_READY; taken++) {
         const HeldCommand *request = &resolved[taken];
+        if (taken > 0 && reply_memory(&client->reply) > CLIENT_OUTPUT_PAUSE) {
+            break;
+        }
         if (request->command != engine->timed || !is_quick(request)) {
             engine_tick(engine, request->command);
             if (taken > 0 && engine->now_us > stop_at_us) {

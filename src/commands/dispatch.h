@@ -21,6 +21,8 @@ static inline Reply *engine_reply_for(Engine *engine, Client *client) {
 Call call_make(Engine *engine, Client *client, const HeldCommand *request, int64_t now);
 /* Runs the handler and, unless the client now waits, counts the command. */
 void call_invoke(Call *call);
+/* Replaces what the call has written after `start` pending bytes, if that passes its room. */
+void call_bound_reply(Call *call, size_t start);
 /* `errors_before` is the engine's count of error replies when the command began. */
 void call_count(Call *call, uint64_t errors_before);
 

@@ -43,6 +43,7 @@ void engine_init(Engine *engine, const EngineSettings *settings, Executor *execu
     list_init(&engine->jobs.retrying);
     engine->jobs.first_deadline = INT64_MAX;
     families_register(engine->commands);
+    keyspace_follow_limit(engine->keyspace, &settings->memory);
     engine_tick(engine, NULL);
 }
 
@@ -68,12 +69,13 @@ void engine_reset_stats(Engine *engine) {
     reset_command_stats(command_table_first(engine->commands));
     keyspace_stats(engine->keyspace)->expired = 0;
     keyspace_stats(engine->keyspace)->expired_members = 0;
+    keyspace_stats(engine->keyspace)->evicted = 0;
     keyspace_stats(engine->keyspace)->freed_lazily = 0;
 }
 
 void engine_add_client(Engine *engine, Client *client) {
     client_init(client, ++engine->last_client_id, keyspace_db(engine->keyspace, 0));
-    client->authenticated = engine->settings->password.length == 0;
+    client->authenticated = engine->settings->passwords.count == 0;
     observe_errors(engine, &client->reply);
 }
 
@@ -97,9 +99,9 @@ void engine_reset_client(Engine *engine, Client *client) {
     client->db = keyspace_db(engine->keyspace, 0);
     client->reply.protocol = 2;
     client->reply_mode = REPLIES_ON;
-    client->authenticated = engine->settings->password.length == 0;
+    client->authenticated = engine->settings->passwords.count == 0;
 }
 
 bool engine_needs_password(const Engine *engine, const Client *client) {
-    return !client->authenticated && engine->settings->password.length > 0;
+    return !client->authenticated && engine->settings->passwords.count > 0;
 }

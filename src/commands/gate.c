@@ -77,10 +77,14 @@ static void park_on(Link *list, const Call *call) {
     list_append(list, &client->parked_link);
 }
 
+void gate_defer(const Call *call) {
+    park_on(&call->engine->jobs.retrying, call);
+}
+
 void gate_park(const Call *call) {
     Jobs *jobs = &call->engine->jobs;
     if (is_behind_others(call)) {
-        park_on(&jobs->retrying, call);
+        gate_defer(call);
         return;
     }
     park_on(&jobs->parked, call);
@@ -101,7 +105,7 @@ bool gate_admits(const Call *call) {
     }
     if (keyspace_may_have_due_members(engine->keyspace, call->now) &&
         access_any(call, keeps_due_members, &(int64_t){call->now})) {
-        park_on(&engine->jobs.retrying, call);
+        gate_defer(call);
         return false;
     }
     return true;

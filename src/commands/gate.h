@@ -11,6 +11,8 @@ bool gate_may_pin(const Call *call);
 
 /* The client gets another try after a job has committed, or after those who are due one. */
 void gate_park(const Call *call);
+/* The client gets another try shortly, in its turn. */
+void gate_defer(const Call *call);
 void gate_unpark(Engine *engine, Client *client);
 /* A job has committed: every parked command is due another try, in order of arrival. */
 void gate_reopen(Engine *engine);

@@ -1,4 +1,4 @@
-/* AUTH and HELLO. There is one user, and its password is `requirepass`. */
+/* AUTH and HELLO. There is one user. */
 #include "venn/commands/call.h"
 #include "venn/commands/identity.h"
 
@@ -8,23 +8,11 @@ typedef struct {
     const Slice *name;        /* or NULL */
 } Greeting;
 
-/* Takes a time that depends on the length of the guess alone. `secret` is not empty. */
-static bool secret_matches(Slice secret, Slice guess) {
-    /* Volatile, so that the compiler cannot stop at the first difference. */
-    volatile size_t difference = secret.length ^ guess.length;
-    size_t at = 0;
-    for (size_t i = 0; i < guess.length; i++) {
-        difference |= (unsigned char)(secret.data[at] ^ guess.data[i]);
-        at = (at + 1) * (at + 1 < secret.length);
-    }
-    return difference == 0;
-}
-
 /* False, after the error reply, for wrong credentials. Those do not undo an earlier login. */
 static bool log_in(Call *call, Slice user, Slice password) {
-    Slice secret = buffer_slice(&call->engine->settings->password);
+    const Passwords *passwords = &call->engine->settings->passwords;
     if (!slice_equals(user, SLICE(DEFAULT_USER)) ||
-        (secret.length > 0 && !secret_matches(secret, password))) {
+        (passwords->count > 0 && !passwords_accept(passwords, password))) {
         reply_error(call->reply, "WRONGPASS invalid username-password pair or user is disabled.");
         return false;
     }
@@ -40,7 +28,7 @@ static void auth(Call *call) {
     if (call_refuse_bad_args(call)) {
         return;
     }
-    if (!names_user && call->engine->settings->password.length == 0) {
+    if (!names_user && call->engine->settings->passwords.count == 0) {
         reply_error(call->reply,
                     "ERR AUTH <password> called without any password configured for the default "
                     "user. Are you sure your configuration is correct?");

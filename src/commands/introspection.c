@@ -3,12 +3,14 @@
 #include "getkeys.h"
 
 #include "venn/base/glob.h"
+#include "venn/base/mem.h"
 
 typedef enum { FILTER_NONE, FILTER_MODULE, FILTER_CATEGORY, FILTER_PATTERN } FilterKind;
 
 typedef struct {
     FilterKind kind;
     Slice operand;
+    Glob *pattern; /* owned, or NULL */
 } Filter;
 
 static const CommandEntry *first_command(const Call *call) {
@@ -85,15 +87,15 @@ static Filter read_filter(Args *args) {
         return (Filter){.kind = FILTER_NONE};
     }
     if (args_take(args, "MODULE")) {
-        return (Filter){FILTER_MODULE, args_next(args)};
+        return (Filter){FILTER_MODULE, .operand = args_next(args)};
     }
     if (args_take(args, "ACLCAT")) {
-        return (Filter){FILTER_CATEGORY, args_next(args)};
+        return (Filter){FILTER_CATEGORY, .operand = args_next(args)};
     }
     if (!args_take(args, "PATTERN")) {
         args_fail(args, ERROR_SYNTAX);
     }
-    return (Filter){FILTER_PATTERN, args_next(args)};
+    return (Filter){FILTER_PATTERN, .pattern = glob_compile(args_pattern(args), GLOB_ANY_CASE)};
 }
 
 static bool filter_passes(const Filter *filter, const CommandEntry *entry) {
@@ -103,7 +105,7 @@ static bool filter_passes(const Filter *filter, const CommandEntry *entry) {
     case FILTER_CATEGORY:
         return command_is_in_category(entry, filter->operand);
     case FILTER_PATTERN:
-        return glob_matches_any_case(filter->operand, slice_of(entry->row->name));
+        return glob_matches(filter->pattern, slice_of(entry->row->name));
     default:
         return true;
     }
@@ -125,12 +127,12 @@ static size_t list_names(Reply *reply, const CommandEntry *first, const Filter *
 static void command_list(Call *call) {
     Filter filter = read_filter(&call->args);
     args_end(&call->args);
-    if (call_refuse_bad_args(call)) {
-        return;
+    if (!call_refuse_bad_args(call)) {
+        Reply names = reply_make(call->reply->protocol);
+        reply_array(call->reply, list_names(&names, first_command(call), &filter));
+        reply_splice(call->reply, &names);
     }
-    Reply names = reply_make(call->reply->protocol);
-    reply_array(call->reply, list_names(&names, first_command(call), &filter));
-    reply_splice(call->reply, &names);
+    mem_free(filter.pattern);
 }
 
 enum { FLAGS = CMD_LOADING | CMD_STALE | CMD_CONNECTION };

@@ -21,6 +21,7 @@ typedef struct Job {
     int64_t now;
     int64_t deadline; /* the first among its keys and their members */
     bool overdue;
+    size_t reply_room;
 
     /* The worker's own. */
     Reply reply;
@@ -29,6 +30,7 @@ typedef struct Job {
     Random random;
     ValueLimits limits;
     int64_t microseconds;
+    size_t drafts; /* the memory that compute has added, which counts as data from the commit on */
     max_align_t state[];
 } Job;
 
@@ -69,6 +71,8 @@ static Call call_of(const Job *job) {
     call.db = job->db;
     call.args.next = job->next_argument;
     call.atomic = true;
+    call.deferred = true;
+    call.reply_room = job->reply_room;
     return call;
 }
 
@@ -94,12 +98,17 @@ void jobs_withhold_overdue(Jobs *jobs, int64_t now) {
     note_first_deadline(jobs);
 }
 
-static void compute(Task *task) {
-    Job *job = CONTAINER_OF(task, Job, task);
-    int64_t start = clock_steady_us();
+static void draft(void *context) {
+    Job *job = context;
     Workbench bench = {&job->reply, &job->random, &job->limits, job->request.argv,
                        job->records ? &job->effect : NULL};
     job->kind->compute(job->state, &bench);
+}
+
+static void compute(Task *task) {
+    Job *job = CONTAINER_OF(task, Job, task);
+    int64_t start = clock_steady_us();
+    job->drafts = mem_draft(draft, job);
     job->microseconds = clock_steady_us() - start;
 }
 
@@ -118,8 +127,11 @@ static void commit(Job *job) {
     uint64_t errors_before = job->engine->stats.error_replies;
     access_any(&call, unpin, job);
     uint64_t changes_before = keyspace_stats(job->engine->keyspace)->changes;
+    mem_recount(MEM_DRAFTS, MEM_DATA, job->drafts);
+    size_t start = reply_pending(call.reply);
     reply_splice(call.reply, &job->reply);
     conclude(job->kind, job->state, &call);
+    call_bound_reply(&call, start);
     call_record(&call, changes_before);
     call.command->stats.microseconds += (uint64_t)job->microseconds;
     call_count(&call, errors_before);
@@ -171,11 +183,13 @@ static void start(Call *call, const JobKind *kind, const void *state, size_t cos
         .next_argument = call->args.next,
         .now = call->now,
         .deadline = INT64_MAX,
+        .reply_room = call->reply_room,
         .reply = reply_make(call->reply->protocol),
         .records = call->effect != NULL,
         .random = {random_next(&engine->random)},
         .limits = *call_limits(call),
     };
+    reply_cap(&job->reply, job->reply_room);
     memcpy(job->state, state, kind->state_size);
     access_any(call, pin, job);
     list_append(&engine->jobs.running, &job->link);

@@ -33,12 +33,12 @@ typedef struct {
     bool replace;
     bool absolute;
     int64_t idle_seconds; /* -1 if not given */
-    int64_t frequency;    /* likewise; only checked, since Venn does not count uses */
+    int64_t frequency;    /* likewise */
 } RestoreOptions;
 
 typedef struct {
     int64_t deadline;
-    uint64_t idle_seconds;
+    Usage usage;
     bool expired; /* the payload is only checked */
     RestoreOutcome outcome;
     Value value;
@@ -86,9 +86,11 @@ static void restore_commit(void *state, Call *call) {
     }
     if (job->expired) {
         skip_restore(call, key);
+    } else if (call_refuse_result(call, call->db, key, (Holding){.value = job->value})) {
+        return;
     } else {
         Entry *entry = db_put(call->db, key, job->value, call->now);
-        entry_set_idle(entry, job->idle_seconds);
+        db_set_usage(call->db, entry, job->usage, call->now);
         expiry_apply(call->db, key, entry, job->deadline);
     }
     reply_ok(call->reply);
@@ -126,8 +128,8 @@ static RestoreOptions read_restore_options(Args *args) {
 }
 
 static RestoreJob plan_restore(const Call *call, int64_t ttl, RestoreOptions options) {
-    RestoreJob job = {.idle_seconds =
-                          options.idle_seconds > 0 ? (uint64_t)options.idle_seconds : 0};
+    RestoreJob job = {.usage = {options.idle_seconds > 0 ? (uint64_t)options.idle_seconds : 0,
+                                (uint8_t)options.frequency, options.frequency >= 0}};
     if (ttl > 0) {
         /* As in Redis, a sum that overflows is a time in the past. */
         job.expired =

@@ -11,9 +11,14 @@ static void collect(void *context, Slice key, const Entry *entry) {
 }
 
 static void keys(Call *call) {
+    Slice pattern = args_pattern(&call->args);
+    if (call_refuse_bad_args(call)) {
+        return;
+    }
     Scan all = {.found = reply_make(call->reply->protocol)};
-    scan_set_pattern(&all, args_next(&call->args));
+    scan_set_pattern(&all, pattern);
     db_each(call->db, call->now, collect, &all);
+    scan_release(&all);
     reply_array(call->reply, all.found_count);
     reply_splice(call->reply, &all.found);
 }
@@ -23,6 +28,7 @@ static void scan(Call *call) {
     Scan step = scan_read_options(call, true);
     if (!call_refuse_bad_args(call)) {
         scan_reply(call, &step, db_scan(call->db, cursor, step.count, call->now, collect, &step));
+        scan_release(&step);
     }
 }
 

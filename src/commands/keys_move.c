@@ -87,8 +87,10 @@ static void copy_compute(void *state, const Workbench *bench) {
 
 static void copy_commit(void *state, Call *call) {
     const CopyJob *job = state;
-    install(job->target, call->args.argv[2], job->holding, call->now);
-    reply_count(call->reply, 1);
+    if (!call_refuse_result(call, job->target, call->args.argv[2], job->holding)) {
+        install(job->target, call->args.argv[2], job->holding, call->now);
+        reply_count(call->reply, 1);
+    }
 }
 
 static const JobKind copy_job = {

@@ -17,20 +17,28 @@ static void encoding(Call *call) {
     }
 }
 
+#define AFTER_A_SWITCH                                                                             \
+    "Please note that when switching between policies at runtime LRU and LFU data will take some " \
+    "time to adjust."
+
 static void freq(Call *call) {
-    if (inspect(call)) {
-        reply_error(call->reply,
-                    "ERR An LFU maxmemory policy is not selected, access frequency not tracked. "
-                    "Please note that when switching between policies at runtime LRU and LFU data "
-                    "will take some time to adjust.");
+    const Entry *entry = inspect(call);
+    if (entry && policy_counts_uses(call->engine->settings->memory.policy)) {
+        reply_count(call->reply, db_frequency(call->db, entry, call->now));
+    } else if (entry) {
+        reply_error(call->reply, "ERR An LFU maxmemory policy is not selected, access frequency "
+                                 "not tracked. " AFTER_A_SWITCH);
     }
 }
 
 static void idletime(Call *call) {
     const Entry *entry = inspect(call);
-    if (entry) {
-        int64_t idle = call->now / 1000 - entry->touched;
-        reply_integer(call->reply, idle > 0 ? idle : 0); /* the clock may have stepped back */
+    if (entry && policy_counts_uses(call->engine->settings->memory.policy)) {
+        reply_error(
+            call->reply,
+            "ERR An LFU maxmemory policy is selected, idle time not tracked. " AFTER_A_SWITCH);
+    } else if (entry) {
+        reply_count(call->reply, entry_idle_seconds(entry, call->now));
     }
 }
 
@@ -53,7 +61,7 @@ static const Command commands[] = {
      .tips = "nondeterministic_output"},
     {"object|freq", freq, 3, INSPECTS, {KEY_AT(2, KEY_RO)},
      .syntax = "key",
-     .summary = "Needs an LFU eviction policy, so it gives an error for a key that exists.",
+     .summary = "Returns how often a key is used, on a logarithmic scale. Needs an LFU policy.",
      .since = "4.0.0", .tips = "nondeterministic_output"},
     {"object|idletime", idletime, 3, INSPECTS, {KEY_AT(2, KEY_RO)},
      .syntax = "key",

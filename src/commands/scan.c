@@ -1,6 +1,6 @@
 #include "scan.h"
 
-#include "venn/base/glob.h"
+#include "venn/base/mem.h"
 #include "venn/base/number.h"
 
 enum { DEFAULT_COUNT = 10 };
@@ -21,20 +21,25 @@ static size_t read_count(Args *args) {
     return (size_t)count;
 }
 
+void scan_release(Scan *scan) {
+    mem_free(scan->pattern);
+    scan->pattern = NULL;
+}
+
 void scan_set_pattern(Scan *scan, Slice pattern) {
-    scan->pattern = pattern;
-    /* Unlike the glob, a lone star also takes the empty name. */
-    scan->filtered = !slice_equals(pattern, SLICE("*"));
+    bool takes_all = slice_equals(pattern, SLICE("*"));
+    scan->pattern = takes_all ? NULL : glob_compile(pattern, GLOB_EXACT_CASE);
 }
 
 Scan scan_read_options(Call *call, bool of_keys) {
     Args *args = &call->args;
     Scan scan = {.count = DEFAULT_COUNT, .found = reply_make(call->reply->protocol)};
+    Slice pattern = SLICE("*");
     while (args_more(args)) {
         if (args_take_option(args, "count", 1)) {
             scan.count = read_count(args);
         } else if (args_take_option(args, "match", 1)) {
-            scan_set_pattern(&scan, args_next(args));
+            pattern = args_pattern(args);
         } else if (of_keys && args_take_option(args, "type", 1)) {
             scan.type = args_next(args);
             scan.typed = true;
@@ -44,11 +49,14 @@ Scan scan_read_options(Call *call, bool of_keys) {
             args_fail(args, ERROR_SYNTAX);
         }
     }
+    if (!args->error) {
+        scan_set_pattern(&scan, pattern);
+    }
     return scan;
 }
 
 bool scan_matches(const Scan *scan, Slice name) {
-    return !scan->filtered || glob_matches(scan->pattern, name);
+    return !scan->pattern || glob_matches(scan->pattern, name);
 }
 
 void scan_reply(Call *call, Scan *scan, uint64_t next_cursor) {

@@ -1,11 +1,11 @@
 /* What SCAN, SSCAN and ZSCAN share: the cursor, the options and the shape of the reply. */
 #pragma once
 
+#include "venn/base/glob.h"
 #include "venn/commands/call.h"
 
 typedef struct {
-    Slice pattern;
-    bool filtered; /* whether `pattern` applies */
+    Glob *pattern; /* owned; NULL takes every name */
     size_t count;
     Slice type;
     bool typed;  /* whether `type` applies */
@@ -18,6 +18,8 @@ uint64_t args_cursor(Args *args);
 /* Reads the remaining arguments; an error goes to `call->args`. TYPE is an option only `of_keys`.
  * A scan of members looks its key up first: with an absent one, Redis ignores the options. */
 Scan scan_read_options(Call *call, bool of_keys);
+
+void scan_release(Scan *scan);
 
 void scan_set_pattern(Scan *scan, Slice pattern);
 bool scan_matches(const Scan *scan, Slice name);

@@ -24,6 +24,9 @@ static void commit_conversion(void *state, Call *call) {
         return;
     }
     Slice key = call->args.argv[conversion->key_index];
+    if (call_refuse_result(call, call->db, key, (Holding){.value = conversion->set})) {
+        return;
+    }
     db_replace(call->db, key, db_find(call->db, key, call->now), conversion->set);
     call->args.next = 1;
     call->command->row->handler(call);

@@ -24,9 +24,22 @@ static void discard(Call *call) {
     reply_ok(call->reply);
 }
 
+/* The replies of a transaction share one limit. Past it only the shortest are still given, such as
+ * a count or an error. */
+static void share_reply_room(Call *queued, size_t used) {
+    enum { ALWAYS_GIVEN = 256 };
+    size_t limit = queued->engine->settings->max_reply;
+    if (used + ALWAYS_GIVEN > limit) {
+        queued->reply_room = ALWAYS_GIVEN;
+    } else {
+        queued->reply_room -= used;
+    }
+}
+
 /* Every command sees the same time, so no key expires halfway through. */
 static void run_queue(Call *call) {
     const Transaction *transaction = &call->client->transaction;
+    size_t start = reply_pending(call->reply);
     reply_array(call->reply, transaction->count);
     effects_begin_group(call->engine->keyspace);
     for (size_t i = 0; i < transaction->count; i++) {
@@ -37,6 +50,7 @@ static void run_queue(Call *call) {
         }
         Call queued = call_make(call->engine, call->client, &transaction->commands[i], call->now);
         queued.atomic = true;
+        share_reply_room(&queued, call->client->muted ? 0 : reply_pending(call->reply) - start);
         engine_tick(call->engine, queued.command);
         call_invoke(&queued);
     }

@@ -282,9 +282,22 @@ void arena_release(Arena *arena) {
     *arena = arena_make(arena->payload_size);
 }
 
+size_t arena_waste(const Arena *arena) {
+    return arena->page_bytes - arena->live_bytes;
+}
+
+/* Only full-sized pages can be filled so well. */
+static bool packs_tightly(const Arena *arena) {
+    return arena->tight && arena->live_bytes > 16 * PAGE_MAX;
+}
+
 static bool is_worth_tidying(const Arena *arena) {
-    size_t waste = arena->page_bytes - arena->live_bytes;
-    return waste > arena->live_bytes + 4 * PAGE_MIN;
+    return arena_waste(arena) > (packs_tightly(arena) ? arena->live_bytes / 16 + 4 * PAGE_MAX
+                                                      : arena->live_bytes + 4 * PAGE_MIN);
+}
+
+static bool is_dense(const Arena *arena, ArenaPage page) {
+    return page.live >= (packs_tightly(arena) ? page.size / 32 * 31 : page.size / 3 * 2);
 }
 
 static void begin_tidying(Arena *arena) {
@@ -325,7 +338,7 @@ static void tidy_step(Arena *arena, ArenaMoveObserver *moved, void *context) {
     Handle at = arena->tidy_at;
     uint32_t number = page_of(at);
     ArenaPage page = arena->pages[number];
-    if (!page.bytes || number == arena->open_page || page.live >= page.size / 3 * 2) {
+    if (!page.bytes || number == arena->open_page || is_dense(arena, page)) {
         arena->tidy_at = handle_at(number + 1, 0);
         return;
     }

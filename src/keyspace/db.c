@@ -76,14 +76,17 @@ Entry *db_put(Db *db, Slice key, Value value, int64_t now) {
     bool added;
     Handle handle = dict_put(&db->contents.keys.entries, key, &added);
     Entry *entry = entry_at(db, handle);
-    if (!added) {
+    if (added) {
+        *entry = (Entry){.value = value};
+        db_set_usage(db, entry, (Usage){0}, now);
+    } else {
         db->keyspace->stats.expired += entry_is_expired(entry, now);
         shelf_set_deadline(&db->contents.keys, handle, NO_DEADLINE);
         keyspace_dispose(db->keyspace, db_take_member_deadlines(db, key, entry));
         keyspace_dispose(db->keyspace, entry->value);
+        entry->value = value;
+        db_touch(db, entry, now, true);
     }
-    *entry = (Entry){.value = value};
-    entry_touch(entry, now);
     announce_change(db, key);
     return entry;
 }

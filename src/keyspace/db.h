@@ -2,6 +2,7 @@
 
 #include "shelf.h"
 #include "venn/keyspace/effects.h"
+#include "venn/keyspace/eviction.h"
 #include "venn/keyspace/member_deadlines.h"
 #include "venn/keyspace/pins.h"
 
@@ -36,6 +37,10 @@ struct Keyspace {
     Effects effects;
     bool ignores_deadlines;
     int64_t no_member_due_until; /* no member's deadline is earlier */
+    const MemoryLimit *limit;
+    size_t memory_when_empty;
+    size_t flushes_under_way;
+    Random random; /* for eviction and frequencies */
     KeyspaceStats stats;
 };
 

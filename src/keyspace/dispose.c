@@ -7,8 +7,9 @@ enum { INLINE_BYTES_MAX = 64 * 1024, INLINE_KEYS_MAX = 64 };
 
 typedef struct {
     Task task;
-    KeyspaceStats *stats;
+    Keyspace *keyspace;
     size_t value_count;
+    size_t drafts; /* the bytes that it keeps out of MEM_DATA until it has finished */
     Value value;
     Contents contents;
 } Disposal;
@@ -41,16 +42,24 @@ void contents_free(Contents *contents) {
     free_contents(contents, NULL);
 }
 
-static void run(Task *task) {
-    Disposal *disposal = CONTAINER_OF(task, Disposal, task);
+static void free_all(void *context) {
+    Disposal *disposal = context;
     value_free(&disposal->value);
     contents_free(&disposal->contents);
 }
 
+static void run(Task *task) {
+    Disposal *disposal = CONTAINER_OF(task, Disposal, task);
+    disposal->drafts += mem_draft(free_all, disposal);
+}
+
 static void finish(Task *task) {
     Disposal *disposal = CONTAINER_OF(task, Disposal, task);
-    disposal->stats->freeing -= disposal->value_count;
-    disposal->stats->freed_lazily += disposal->value_count;
+    Keyspace *keyspace = disposal->keyspace;
+    mem_recount(MEM_DRAFTS, MEM_DATA, disposal->drafts);
+    keyspace->flushes_under_way -= disposal->value_count > 1;
+    keyspace->stats.freeing -= disposal->value_count;
+    keyspace->stats.freed_lazily += disposal->value_count;
     mem_free(disposal);
 }
 
@@ -58,10 +67,13 @@ static void submit(Keyspace *keyspace, Value value, Contents contents) {
     Disposal *disposal = mem_alloc(sizeof *disposal);
     size_t count = dict_count(&contents.keys.entries) + (value.type != TYPE_NONE);
     *disposal = (Disposal){{.lengthy = count > 1, .run = run, .finish = finish},
-                           &keyspace->stats,
+                           keyspace,
                            count,
+                           value_memory(&value),
                            value,
                            contents};
+    mem_recount(MEM_DATA, MEM_DRAFTS, disposal->drafts);
+    keyspace->flushes_under_way += count > 1;
     keyspace->stats.freeing += count;
     keyspace->executor->submit(keyspace->executor, &disposal->task);
 }

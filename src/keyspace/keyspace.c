@@ -3,11 +3,13 @@
 #include "venn/base/mem.h"
 
 Keyspace *keyspace_new(size_t db_count, Executor *executor) {
+    static const MemoryLimit no_limit = {.policy = NO_EVICTION};
     Keyspace *keyspace = mem_alloc(sizeof *keyspace);
     *keyspace = (Keyspace){.dbs = mem_alloc(db_count * sizeof(Db)),
                            .db_count = db_count,
                            .executor = executor,
-                           .no_member_due_until = INT64_MAX};
+                           .no_member_due_until = INT64_MAX,
+                           .limit = &no_limit};
     list_init(&keyspace->observers);
     for (size_t i = 0; i < db_count; i++) {
         keyspace->dbs[i] = (Db){contents_make(), dict_make(sizeof(Pin)), keyspace, i};

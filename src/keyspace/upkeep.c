@@ -1,4 +1,5 @@
-/* The sweep of expired keys and members, and compaction of the room that deleted keys leave. */
+/* The sweep of expired keys and members, eviction, and compaction of the room that deleted keys
+ * leave. */
 #include "db.h"
 
 enum { STEP_KEYS = 64 };
@@ -41,11 +42,15 @@ static bool maintain(Db *db, int64_t now, bool reap) {
     Contents *contents = &db->contents;
     bool reaped_keys = reap && sweep(db, &contents->keys, reap_key, now);
     bool reaped_members = reap && sweep(db, &contents->timed, reap_members, now);
+    contents->keys.entries.arena.tight = db->keyspace->limit->bytes > 0;
     return reaped_keys || reaped_members || shelf_tidy(&contents->keys) ||
            shelf_tidy(&contents->timed);
 }
 
 bool keyspace_maintain(Keyspace *keyspace, int64_t now, bool reap) {
+    if (keyspace_make_room(keyspace, now) == ROOM_COMING) {
+        return true;
+    }
     for (size_t looked = 0; looked < keyspace->db_count; looked++) {
         Db *db = &keyspace->dbs[keyspace->next_to_maintain];
         keyspace->next_to_maintain = (keyspace->next_to_maintain + 1) % keyspace->db_count;

@@ -3,6 +3,7 @@
 #include "rdb_module.h"
 #include "rdb_types.h"
 #include "venn/base/log.h"
+#include "venn/keyspace/eviction.h"
 #include "venn/persistence/rdb.h"
 
 #include <errno.h>
@@ -16,7 +17,7 @@
 /* What the records before a key have said of it. */
 typedef struct {
     int64_t deadline;
-    uint64_t idle_seconds;
+    Usage usage;
 } KeyNotes;
 
 typedef struct {
@@ -96,7 +97,7 @@ static void skip_lengths(RdbSource *source, int count) {
 static void install(Reader *reader, Slice key, Value value) {
     KeyNotes notes = reader->notes;
     Entry *entry = db_put(reader->db, key, value, reader->load->now);
-    entry_set_idle(entry, notes.idle_seconds);
+    db_set_usage(reader->db, entry, notes.usage, reader->load->now);
     if (notes.deadline != NO_DEADLINE) {
         db_set_deadline(reader->db, key, entry, notes.deadline);
     }
@@ -164,10 +165,11 @@ static void read_record(Reader *reader, uint8_t first) {
         note_deadline(reader, source_signed(source, 4) * 1000);
         break;
     case OPCODE_IDLE:
-        reader->notes.idle_seconds = rdb_read_length(source);
+        reader->notes.usage.idle_seconds = rdb_read_length(source);
         break;
     case OPCODE_FREQUENCY:
-        source_byte(source);
+        reader->notes.usage.frequency = source_byte(source);
+        reader->notes.usage.has_frequency = true;
         break;
     case OPCODE_DB_SIZES:
     case OPCODE_SLOT_SIZES:

@@ -63,7 +63,7 @@ static void reply_drop_first(Reply *reply) {
     } else {
         reply_forget_chunks(reply);
     }
-    mem_free(chunk);
+    MEM_AS_BUFFERS(mem_free(chunk));
 }
 
 Reply reply_make(int protocol) {
@@ -76,14 +76,55 @@ void reply_release(Reply *reply) {
     }
 }
 
+bool reply_is_past_cap(const Reply *reply) {
+    return reply->cap > 0 && reply_pending(reply) > reply->cap;
+}
+
+/* Whether all of the last chunk lies past the cap, so that it may be written over. */
+static bool reply_overflows(const Reply *reply) {
+    return reply->cap > 0 && reply->sealed > reply->sent + reply->cap;
+}
+
+void reply_truncate(Reply *reply, size_t pending) {
+    if (pending == 0) {
+        reply_release(reply);
+        return;
+    }
+    ReplyChunk *last = reply->first;
+    size_t left = reply->sent + pending;
+    size_t sealed = 0;
+    size_t held = last->size;
+    while (left > chunk_length(reply, last)) {
+        left -= last->length;
+        sealed += last->length;
+        last = last->next;
+        held += last->size;
+    }
+    while (last->next) {
+        ReplyChunk *cut = last->next;
+        last->next = cut->next;
+        MEM_AS_BUFFERS(mem_free(cut));
+    }
+    reply->last = last;
+    reply->cursor = last->bytes + left;
+    reply->limit = (char *)last + last->size;
+    reply->sealed = sealed;
+    reply->held = held;
+}
+
 /* Kept out of line, so that the encoders' common path has no registers to save for it. */
 __attribute__((noinline)) void reply_grow(Reply *reply, size_t wanted) {
+    if (reply_overflows(reply)) {
+        reply->cursor = reply->last->bytes;
+        return;
+    }
     size_t size =
         reply->last ? smaller(2 * (size_t)reply->last->size, CHUNK_SIZE_MAX) : CHUNK_SIZE_MIN;
     while (size < CHUNK_SIZE_MAX && size - sizeof(ReplyChunk) < wanted) {
         size *= 2;
     }
-    ReplyChunk *chunk = mem_alloc(size);
+    ReplyChunk *chunk;
+    MEM_AS_BUFFERS(chunk = mem_alloc(size));
     chunk->next = NULL;
     chunk->size = (uint32_t)size;
     Reply tail = {.first = chunk, .last = chunk, .held = size};
@@ -93,7 +134,7 @@ __attribute__((noinline)) void reply_grow(Reply *reply, size_t wanted) {
 }
 
 void reply_append(Reply *reply, Slice bytes) {
-    while (bytes.length > 0) {
+    while (bytes.length > 0 && !reply_overflows(reply)) {
         if (reply_room(reply) == 0) {
             reply_grow(reply, bytes.length);
         }

@@ -25,11 +25,19 @@ static const char protected_mode_error[] =
     "password for the default user. NOTE: You only need to do one of the above things in order for "
     "the server to start accepting connections from the outside.";
 
+void admission_set_passwords(Config *config) {
+    Passwords *passwords = &config->engine.passwords;
+    *passwords = (Passwords){0};
+    if (config->password.length > 0) {
+        passwords_add(passwords, buffer_slice(&config->password));
+    }
+}
+
 const char *admission_refusal(const Config *config, size_t others, bool local) {
     if (others >= config->max_clients) {
         return "ERR max number of clients reached";
     }
-    if (config->protected_mode && config->engine.password.length == 0 && !local) {
+    if (config->protected_mode && config->engine.passwords.count == 0 && !local) {
         return protected_mode_error;
     }
     return NULL;

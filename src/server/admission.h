@@ -3,6 +3,9 @@
 
 #include "server.h"
 
+/* Gives the engine the passwords that the config asks for. */
+void admission_set_passwords(Config *config);
+
 /* Accepts a waiting connection, and turns it away with an error if it may not stay. */
 void admission_accept(Server *server, uv_stream_t *listener);
 

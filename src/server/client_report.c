@@ -52,16 +52,12 @@ static void report_memory(Buffer *out, const Connection *connection) {
     size_t arguments = mem_size(client->held.argv);
     size_t queued = client->transaction.bytes;
     size_t output = reply_memory(&client->reply) + reply_memory(&connection->outbox);
-    size_t texts =
-        mem_size(client->name) + mem_size(client->library_name) + mem_size(client->library_version);
     buffer_printf(out, " qbuf=%zu qbuf-free=%zu argv-mem=%zu multi-mem=%zu",
-                  input->length - connection->input_start, input->capacity - input->length,
-                  arguments, queued);
+                  connection_backlog(connection), input->capacity - input->length, arguments,
+                  queued);
     buffer_printf(out, " rbs=0 rbp=0 obl=%zu oll=0 omem=%zu omem-shared=0 omem-unshared=%zu",
-                  reply_pending(&client->reply) + reply_pending(&connection->outbox), output,
-                  output);
-    buffer_printf(out, " tot-mem=%zu",
-                  sizeof *connection + input->capacity + arguments + queued + output + texts);
+                  connection_unsent(connection), output, output);
+    buffer_printf(out, " tot-mem=%zu", connection_memory(connection));
 }
 
 static void report_activity(Buffer *out, const Connection *connection) {

@@ -6,7 +6,7 @@
 #include <assert.h>
 
 static_assert(sizeof(LogLevel) == sizeof(int) && sizeof(Allowance) == sizeof(int) &&
-                  sizeof(SyncPolicy) == sizeof(int),
+                  sizeof(SyncPolicy) == sizeof(int) && sizeof(EvictionPolicy) == sizeof(int),
               "a choice is stored as an int");
 
 static const struct {
@@ -82,17 +82,24 @@ static size_t take_digits(Slice *text) {
     return value;
 }
 
-static bool parse_bytes(const Directive *directive, Slice text, size_t *field, Buffer *why) {
+bool config_parse_bytes(Slice text, size_t *bytes) {
     size_t count = take_digits(&text);
     for (size_t i = 0; i < COUNT_OF(units); i++) {
         if (slice_is_word(text, units[i].name)) {
-            return count > SIZE_MAX / units[i].bytes
-                       ? refuse_range(directive, why)
-                       : store_in_range(directive, count * units[i].bytes, field, why);
+            *bytes = count > SIZE_MAX / units[i].bytes ? SIZE_MAX : count * units[i].bytes;
+            return true;
         }
     }
-    buffer_printf(why, "argument must be a memory value");
     return false;
+}
+
+static bool parse_bytes(const Directive *directive, Slice text, size_t *field, Buffer *why) {
+    size_t bytes;
+    if (!config_parse_bytes(text, &bytes)) {
+        buffer_printf(why, "argument must be a memory value");
+        return false;
+    }
+    return store_in_range(directive, bytes, field, why);
 }
 
 static bool parse(Config *config, const Directive *directive, Slice text, Buffer *why) {
@@ -106,6 +113,8 @@ static bool parse(Config *config, const Directive *directive, Slice text, Buffer
         return parse_integer(directive, text, field, why);
     case DIRECTIVE_BYTES:
         return parse_bytes(directive, text, field, why);
+    case DIRECTIVE_CUSTOM:
+        return directive->format->parse(text, field, why);
     case DIRECTIVE_TEXT:
     case DIRECTIVE_WORDS:
         buffer_release(field);
@@ -132,6 +141,9 @@ void config_get(const Config *config, const Directive *directive, Buffer *out) {
     case DIRECTIVE_TEXT:
     case DIRECTIVE_WORDS:
         buffer_append(out, buffer_slice(field));
+        break;
+    case DIRECTIVE_CUSTOM:
+        directive->format->print(field, out);
         break;
     }
 }

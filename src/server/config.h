@@ -8,9 +8,25 @@ enum { BIND_ADDRESSES_MAX = 16 };
 
 typedef enum { SYNC_EVERY_SECOND, SYNC_ALWAYS, SYNC_NEVER } SyncPolicy;
 
+typedef enum { CLASS_NORMAL, CLASS_REPLICA, CLASS_PUBSUB, CLIENT_CLASSES } ClientClass;
+
+/* In bytes of unsent replies. 0 is no limit. */
+typedef struct {
+    size_t hard;
+    size_t soft;
+    size_t soft_seconds;
+} OutputLimit;
+
+typedef struct {
+    size_t amount;
+    bool is_percentage;
+} Portion;
+
 typedef struct {
     EngineSettings engine;
     size_t query_buffer_limit; /* client-query-buffer-limit */
+    OutputLimit output_limits[CLIENT_CLASSES];
+    Portion clients_memory; /* of maxmemory */
 
     Buffer bind; /* addresses, separated by spaces */
     size_t port;
@@ -19,6 +35,8 @@ typedef struct {
     size_t idle_timeout;  /* likewise */
     size_t max_clients;
     bool protected_mode;
+    Buffer password;
+    Allowance protected_configs;
 
     Buffer dir;
     Buffer save; /* pairs of seconds and changes */
@@ -33,9 +51,6 @@ typedef struct {
     size_t rewrite_percent;
     size_t rewrite_min_size;
 
-    size_t max_memory;
-    int eviction_policy;
-
     size_t hz;
     LogLevel log_level;
     bool disable_thp;
@@ -48,3 +63,5 @@ static inline const char *config_text(const Buffer *field) {
 
 /* Takes the next word off the front of a DIRECTIVE_WORDS value. */
 bool config_next_word(Slice *words, Slice *word);
+/* Reads a size with an optional unit. One that is too large gives SIZE_MAX. */
+bool config_parse_bytes(Slice text, size_t *bytes);

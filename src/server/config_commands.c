@@ -9,19 +9,6 @@ static bool is_pattern(Slice text) {
            memchr(text.data, '[', text.length);
 }
 
-/* Whether any argument asks for `name`. One that is no pattern is echoed in its own letter case. */
-static bool is_asked_for(Args patterns, const char *name, Slice *spelling) {
-    while (name && args_more(&patterns)) {
-        Slice pattern = args_next(&patterns);
-        *spelling = is_pattern(pattern) ? slice_of(name) : pattern;
-        if (is_pattern(pattern) ? glob_matches_any_case(pattern, *spelling)
-                                : slice_is_word(pattern, name)) {
-            return true;
-        }
-    }
-    return false;
-}
-
 static void reply_setting(Reply *reply, const Config *config, const Directive *directive,
                           Slice name) {
     Buffer value = {0};
@@ -31,20 +18,45 @@ static void reply_setting(Reply *reply, const Config *config, const Directive *d
     buffer_release(&value);
 }
 
-static void get(Call *call) {
-    const Server *server = call->command->context;
-    Reply pairs = reply_make(call->reply->protocol);
-    size_t count = 0;
-    for (const Directive *row = directives; row < directives + directive_count; row++) {
-        const char *names[] = {row->name, row->alias};
-        for (size_t i = 0; i < COUNT_OF(names); i++) {
-            Slice spelling;
-            if (is_asked_for(call->args, names[i], &spelling)) {
-                reply_setting(&pairs, &server->config, row, spelling);
-                count++;
-            }
+/* Each directive has two places in `spellings`: for its name and for its alias. */
+static const char *name_at(size_t place) {
+    const Directive *directive = &directives[place / 2];
+    return place % 2 == 0 ? directive->name : directive->alias;
+}
+
+/* Fills the empty places that `pattern` asks for. A plain name is echoed in its own letter case. */
+static void mark_asked_for(Slice pattern, Slice *spellings) {
+    Glob *glob = is_pattern(pattern) ? glob_compile(pattern, GLOB_ANY_CASE) : NULL;
+    for (size_t place = 0; place < 2 * directive_count; place++) {
+        const char *name = name_at(place);
+        if (name && !spellings[place].data &&
+            (glob ? glob_matches(glob, slice_of(name)) : slice_is_word(pattern, name))) {
+            spellings[place] = glob ? slice_of(name) : pattern;
         }
     }
+    mem_free(glob);
+}
+
+static void get(Call *call) {
+    const Server *server = call->command->context;
+    Slice *spellings = mem_zalloc(2 * directive_count * sizeof *spellings);
+    while (args_more(&call->args)) {
+        mark_asked_for(args_pattern(&call->args), spellings);
+    }
+    if (call->args.error) {
+        reply_error(call->reply, call->args.error);
+        mem_free(spellings);
+        return;
+    }
+    Reply pairs = reply_make(call->reply->protocol);
+    size_t count = 0;
+    for (size_t place = 0; place < 2 * directive_count; place++) {
+        if (spellings[place].data) {
+            reply_setting(&pairs, &server->config, &directives[place / 2], spellings[place]);
+            count++;
+        }
+    }
+    mem_free(spellings);
     reply_map(call->reply, count);
     reply_splice(call->reply, &pairs);
 }
@@ -61,6 +73,7 @@ typedef struct {
 typedef struct {
     Server *server;
     Reply *reply;
+    bool may_set_protected;
     Change *changes;
     size_t count;
     Buffer why;
@@ -89,10 +102,11 @@ static bool add_change(Edit *edit, Slice name, Slice value) {
                      (int)name.length, name.data);
         return false;
     }
-    if (directive->access != SET_ANY_TIME) {
-        return refuse(edit, name,
-                      directive->access == SET_AT_START ? SLICE("can't set immutable config")
-                                                        : SLICE("can't set protected config"));
+    if (directive->access == SET_AT_START) {
+        return refuse(edit, name, SLICE("can't set immutable config"));
+    }
+    if (directive->access == SET_PROTECTED && !edit->may_set_protected) {
+        return refuse(edit, name, SLICE("can't set protected config"));
     }
     if (is_repeated(edit, name)) {
         return refuse(edit, name, SLICE("duplicate parameter"));
@@ -136,6 +150,14 @@ static bool apply_changes(Edit *edit) {
     return true;
 }
 
+static void follow_changes(const Edit *edit) {
+    for (const Change *change = edit->changes; change < edit->changes + edit->count; change++) {
+        if (change->directive->follow) {
+            change->directive->follow(edit->server);
+        }
+    }
+}
+
 /* Every value goes back before any is applied, since `bind` and `port` act together. */
 static void undo_changes(Edit *edit) {
     Change *end = edit->changes + edit->count;
@@ -163,12 +185,16 @@ static void set(Call *call) {
         reply_error(call->reply, ERROR_SYNTAX);
         return;
     }
+    Server *server = call->command->context;
     /* No name may be repeated, so there is at most one change for each name and alias. */
-    Edit edit = {.server = call->command->context,
+    Edit edit = {.server = server,
                  .reply = call->reply,
+                 .may_set_protected =
+                     allowance_covers(server->config.protected_configs, call->client),
                  .changes = mem_zalloc(2 * directive_count * sizeof(Change))};
     if (read_changes(&edit, &call->args)) {
         if (store_changes(&edit) && apply_changes(&edit)) {
+            follow_changes(&edit);
             reply_ok(call->reply);
         } else {
             undo_changes(&edit);

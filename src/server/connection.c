@@ -26,7 +26,8 @@ static bool describe(const uv_tcp_t *socket, AddressGetter *get, char text[ADDRE
 }
 
 Connection *connection_accept(Server *server, uv_stream_t *listener) {
-    Connection *connection = mem_zalloc(sizeof *connection);
+    Connection *connection;
+    MEM_AS_BUFFERS(connection = mem_zalloc(sizeof *connection));
     connection->server = server;
     connection->opened_us = clock_wall_us();
     connection->active_us = connection->opened_us;
@@ -58,8 +59,8 @@ static void handle_closed(uv_handle_t *handle) {
     if (--connection->open_handles == 0) {
         client_release(&connection->client);
         reply_release(&connection->outbox);
-        buffer_release(&connection->input);
-        mem_free(connection);
+        MEM_AS_BUFFERS(buffer_release(&connection->input));
+        MEM_AS_BUFFERS(mem_free(connection));
     }
 }
 
@@ -81,6 +82,14 @@ void connection_finish(Connection *connection) {
     turn_schedule(connection);
 }
 
+size_t connection_memory(const Connection *connection) {
+    const Client *client = &connection->client;
+    return sizeof *connection + connection->input.capacity + mem_size(client->held.argv) +
+           client->transaction.bytes + reply_memory(&client->reply) +
+           reply_memory(&connection->outbox) + mem_size(client->name) +
+           mem_size(client->library_name) + mem_size(client->library_version);
+}
+
 void connections_start(Server *server) {
     server->connections = (Connections){0};
     list_init(&server->connections.all);
@@ -97,6 +106,6 @@ void connections_stop(Server *server) {
     }
     uv_close((uv_handle_t *)&connections->after_poll, NULL);
     uv_close((uv_handle_t *)&connections->keep_turning, NULL);
-    request_batch_release(&connections->batch);
+    MEM_AS_BUFFERS(request_batch_release(&connections->batch));
     mem_free(connections->read_space);
 }

@@ -22,6 +22,7 @@ typedef struct {
     size_t writing;       /* bytes that `write` is sending */
     uint64_t last_turn;   /* in which it ran a request */
     int64_t share_ends_us;
+    int64_t past_soft_limit_us; /* since when, on the steady clock, or 0 */
     int open_handles;
     bool runnable; /* the input may hold a whole request */
     bool reading;
@@ -54,6 +55,17 @@ void connection_close(Connection *connection);
 
 /* The engine's `resumed` callback. */
 void connection_resume(Client *client);
+
+size_t connection_memory(const Connection *connection);
+
+/* Bytes that it has sent and that have not been run. */
+static inline size_t connection_backlog(const Connection *connection) {
+    return connection->input.length - connection->input_start;
+}
+
+static inline size_t connection_unsent(const Connection *connection) {
+    return reply_pending(&connection->client.reply) + reply_pending(&connection->outbox);
+}
 
 static inline Connection *connection_of(Client *client) {
     return CONTAINER_OF(client, Connection, client);

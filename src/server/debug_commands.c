@@ -10,8 +10,8 @@
 #include <stdio.h>
 #include <time.h>
 
-/* redis-py cannot parse the reply without `serializedlength`. With no format on disk to measure,
- * it is the value's size in memory. */
+/* redis-py cannot parse the reply without `serializedlength`. It is the value's size in memory,
+ * since serializing a big one would hold up the loop. */
 static void object(Call *call) {
     const Entry *entry = db_peek(call->db, args_next(&call->args));
     if (!entry) {
@@ -19,14 +19,13 @@ static void object(Call *call) {
         return;
     }
     const Value *value = &entry->value;
-    int64_t idle = call->now / 1000 - entry->touched;
+    uint32_t idle = entry_idle_seconds(entry, call->now);
     char text[256];
     (void)snprintf(text, sizeof text,
-                   "Value at:%p refcount:1 encoding:%s serializedlength:%zu lru:%" PRIu32
-                   " lru_seconds_idle:%" PRId64 " layout:%s",
+                   "Value at:%p refcount:1 encoding:%s serializedlength:%zu lru:%" PRId64
+                   " lru_seconds_idle:%" PRIu32 " layout:%s",
                    (const void *)entry, value_encoding_name(value), value_memory(value),
-                   entry->touched % LRU_CLOCK_PERIOD, idle > 0 ? idle : 0,
-                   value_layout_name(value));
+                   (call->now / 1000 - idle) % LRU_CLOCK_PERIOD, idle, value_layout_name(value));
     reply_status(call->reply, text);
 }
 

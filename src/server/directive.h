@@ -11,7 +11,15 @@ typedef enum {
     DIRECTIVE_BYTES,   /* size_t, written with an optional unit */
     DIRECTIVE_TEXT,    /* Buffer */
     DIRECTIVE_WORDS,   /* Buffer; on the command line, any number of arguments */
+    DIRECTIVE_CUSTOM,  /* whatever its `format` says; any number of arguments too */
 } DirectiveKind;
+
+typedef struct {
+    const char *operand; /* as --help shows it */
+    /* Changes nothing if it fails. */
+    bool (*parse)(Slice text, void *field, Buffer *why);
+    void (*print)(const void *field, Buffer *out);
+} DirectiveFormat;
 
 typedef enum { SET_ANY_TIME, SET_AT_START, SET_PROTECTED } DirectiveAccess;
 
@@ -28,6 +36,7 @@ typedef struct {
     size_t min;
     size_t max;
     const char *const *choices; /* ends in NULL */
+    const DirectiveFormat *format;
     /* If not NULL, why no value but the initial one is accepted. */
     const char *limitation;
     /* May be NULL. Why a text is no value for it, or NULL. */
@@ -35,6 +44,8 @@ typedef struct {
     bool accumulates; /* repeating its flag adds words; an empty one starts again */
     /* May be NULL. Makes a running server follow the new value, or says why it cannot. */
     bool (*apply)(struct Server *server, Buffer *why);
+    /* May be NULL. The same for what cannot fail or be undone: runs once a whole change is in. */
+    void (*follow)(struct Server *server);
 } Directive;
 
 extern const Directive directives[];
@@ -42,6 +53,10 @@ extern const size_t directive_count;
 
 /* By name or alias, in any letter case. NULL when there is none. */
 const Directive *directive_find(Slice name);
+
+static inline bool directive_takes_words(const Directive *directive) {
+    return directive->kind == DIRECTIVE_WORDS || directive->kind == DIRECTIVE_CUSTOM;
+}
 
 /* Gives every directive its initial value. */
 void config_init(Config *config);

@@ -1,5 +1,6 @@
 /* The table of directives, and how a running server follows a change to one. */
 #include "admission.h"
+#include "client_limits.h"
 #include "server.h"
 
 #include <limits.h>
@@ -36,16 +37,12 @@ static bool apply_max_clients(Server *server, Buffer *why) {
     return true;
 }
 
-static bool apply_hz(Server *server, Buffer *why) {
-    (void)why;
-    upkeep_schedule(server);
-    return true;
+static void follow_log_level(Server *server) {
+    log_set_level(server->config.log_level);
 }
 
-static bool apply_log_level(Server *server, Buffer *why) {
-    (void)why;
-    log_set_level(server->config.log_level);
-    return true;
+static void follow_password(Server *server) {
+    admission_set_passwords(&server->config);
 }
 
 static bool apply_refusal(Server *server, Buffer *why) {
@@ -57,6 +54,10 @@ static bool apply_refusal(Server *server, Buffer *why) {
 static bool apply_save(Server *server, Buffer *why) {
     return (server->config.save.length == 0 || storage_claim_snapshot(server, why)) &&
            apply_refusal(server, why);
+}
+
+static bool apply_dir(Server *server, Buffer *why) {
+    return storage_enter_folder(server, why) && apply_save(server, why);
 }
 
 /* The log itself follows at the end of the turn. */
@@ -83,7 +84,6 @@ static const char *const eviction_policies[] = {
     NULL,
 };
 
-#define NO_EVICTION "Venn has no memory limit or eviction yet"
 #define FIELD(kind, field) DIRECTIVE_##kind, .offset = offsetof(Config, field)
 
 enum { MIB = 1 << 20 };
@@ -108,8 +108,13 @@ const Directive directives[] = {
      .apply = apply_max_clients},
     {"protected-mode", FIELD(SWITCH, protected_mode), .initial = "yes",
      .description = "Accept only loopback clients while there is no password."},
-    {"requirepass", FIELD(TEXT, engine.password), .initial = "",
-     .description = "The password that clients must give. Empty for none."},
+    {"requirepass", FIELD(TEXT, password), .initial = "",
+     .description = "The password that clients must give. Empty for none.",
+     .follow = follow_password},
+    {"enable-protected-configs", FIELD(CHOICE, protected_configs), .initial = "no",
+     .description =
+         "Whether clients may set dir and dbfilename. With local, only those on loopback.",
+     .choices = allowances, .access = SET_AT_START},
     {"enable-debug-command", FIELD(CHOICE, engine.debug_command), .initial = "no",
      .description = "Whether clients may run DEBUG. With local, only those on loopback.",
      .choices = allowances, .access = SET_AT_START},
@@ -118,6 +123,13 @@ const Directive directives[] = {
     {"client-query-buffer-limit", FIELD(BYTES, query_buffer_limit), .initial = "1gb",
      .description = "The input that one client may have waiting before it is closed.", .min = MIB,
      .max = INT64_MAX},
+    {"client-output-buffer-limit", FIELD(CUSTOM, output_limits),
+     .initial = "normal 0 0 0 slave 256mb 64mb 60 pubsub 32mb 8mb 60",
+     .description = "For each class of client, the unsent replies at which it is closed: at once, "
+                    "or after so many seconds. 0 is never.",
+     .format = &output_limits_format},
+    {"max-reply-size", FIELD(BYTES, engine.max_reply), .initial = "1gb",
+     .description = "The longest reply to a read. Not in Redis.", .min = MIB, .max = INT64_MAX / 2},
 
     {"databases", FIELD(INTEGER, engine.databases), .initial = "16",
      .description = "The number of databases.", .min = 1, .max = INT_MAX, .access = SET_AT_START},
@@ -143,14 +155,15 @@ const Directive directives[] = {
      .max = INT64_MAX},
 
     {"dir", FIELD(TEXT, dir), .initial = ".",
-     .description = "The working directory, which holds the data files.", .access = SET_PROTECTED},
+     .description = "The working directory, which holds the data files.", .access = SET_PROTECTED,
+     .apply = apply_dir},
     {"save", FIELD(WORDS, save), .initial = "3600 1 300 100 60 10000",
      .description = "Pairs of seconds and changes: a snapshot is taken once any pair has passed. "
                     "Empty for never.",
      .check = save_points_check, .accumulates = true, .apply = apply_save},
     {"dbfilename", FIELD(TEXT, snapshot_name), .initial = "dump.rdb",
      .description = "The snapshot's name, in the working directory.", .access = SET_PROTECTED,
-     .check = check_file_name},
+     .check = check_file_name, .apply = apply_save},
     {"rdbcompression", FIELD(SWITCH, compress_snapshots), .initial = "yes",
      .description = "Compress long strings in snapshots."},
     {"stop-writes-on-bgsave-error", FIELD(SWITCH, stop_writes_on_error), .initial = "yes",
@@ -172,19 +185,30 @@ const Directive directives[] = {
     {"auto-aof-rewrite-min-size", FIELD(BYTES, rewrite_min_size), .initial = "64mb",
      .description = "The size below which the log is not rewritten by itself.", .max = INT64_MAX},
 
-    {"maxmemory", FIELD(BYTES, max_memory), .initial = "0",
-     .description = "The limit on memory for data. 0 is none.", .max = SIZE_MAX,
-     .limitation = NO_EVICTION},
-    {"maxmemory-policy", FIELD(CHOICE, eviction_policy), .initial = "noeviction",
-     .description = "Which keys to evict at that limit.", .choices = eviction_policies,
-     .limitation = NO_EVICTION},
+    {"maxmemory", FIELD(BYTES, engine.memory.bytes), .initial = "0",
+     .description = "The limit on memory for data. 0 is none.", .max = SIZE_MAX},
+    {"maxmemory-policy", FIELD(CHOICE, engine.memory.policy), .initial = "noeviction",
+     .description = "Which keys to evict at that limit.", .choices = eviction_policies},
+    {"maxmemory-samples", FIELD(INTEGER, engine.memory.samples), .initial = "5",
+     .description = "How many keys are compared to choose one to evict.", .min = 1,
+     .max = EVICTION_SAMPLES_MAX},
+    {"maxmemory-clients", FIELD(CUSTOM, clients_memory), .initial = "0",
+     .description =
+         "The limit on all clients' buffers together, past which those with the most are "
+         "closed. A percentage is of maxmemory. 0 is none.",
+     .format = &portion_format},
+    {"lfu-log-factor", FIELD(INTEGER, engine.memory.log_factor), .initial = "10",
+     .description = "How much harder each step of a key's frequency is to earn.", .max = INT_MAX},
+    {"lfu-decay-time", FIELD(INTEGER, engine.memory.decay_minutes), .initial = "1",
+     .description = "Minutes after which an unused key loses a step of frequency. 0 is never.",
+     .max = INT_MAX},
 
     {"hz", FIELD(INTEGER, hz), .initial = "10",
      .description = "How many times a second to look for expired keys, kept within 1 to 500.",
-     .max = INT_MAX, .apply = apply_hz},
+     .max = INT_MAX, .follow = upkeep_schedule},
     {"loglevel", FIELD(CHOICE, log_level), .initial = "notice",
      .description = "The least important messages that are logged.", .choices = log_levels,
-     .apply = apply_log_level},
+     .follow = follow_log_level},
     {"disable-thp", FIELD(SWITCH, disable_thp), .initial = "no",
      .description = "Turn transparent huge pages off for this process.", .access = SET_AT_START},
 };

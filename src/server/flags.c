@@ -26,6 +26,8 @@ static void print_operand(const Directive *directive) {
         printf("%s", shown(directive->initial));
     } else if (directive->kind == DIRECTIVE_CHOICE) {
         print_choices(directive->choices);
+    } else if (directive->kind == DIRECTIVE_CUSTOM) {
+        printf("%s", directive->format->operand);
     } else {
         printf("%s", operands[directive->kind]);
     }
@@ -76,7 +78,7 @@ static bool is_flag(const char *word) {
 
 /* A single value may look like a flag, as a password might. */
 static size_t count_values(const Directive *directive, char *const *words, size_t count) {
-    size_t values = directive->kind != DIRECTIVE_WORDS && count > 0;
+    size_t values = !directive_takes_words(directive) && count > 0;
     while (values < count && !is_flag(words[values])) {
         values++;
     }
@@ -85,7 +87,7 @@ static size_t count_values(const Directive *directive, char *const *words, size_
 
 static bool set_values(Config *config, const Directive *directive, bool is_repeat,
                        char *const *values, size_t count, Buffer *why) {
-    if (directive->kind != DIRECTIVE_WORDS && count != 1) {
+    if (!directive_takes_words(directive) && count != 1) {
         buffer_printf(why, "takes exactly one value");
         return false;
     }

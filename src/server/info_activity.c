@@ -54,6 +54,8 @@ static void write_loop(const Server *server, Buffer *out) {
     info_count(out, "total_writes_processed", network->writes);
     info_count(out, "client_query_buffer_limit_disconnections",
                network->query_buffer_disconnections);
+    info_count(out, "client_output_buffer_limit_disconnections",
+               network->output_buffer_disconnections);
     info_count(out, "eventloop_cycles", network->loop_turns);
     info_count(out, "instantaneous_eventloop_cycles_per_sec",
                (uint64_t)metrics_rate(&server->metrics, RATE_LOOP_TURNS));
@@ -64,7 +66,8 @@ void info_stats(Server *server, Buffer *out) {
     write_traffic(server, out);
     info_count(out, "expired_subkeys", keyspace_stats(engine->keyspace)->expired_members);
     info_count(out, "expired_keys", keyspace_stats(engine->keyspace)->expired);
-    info_count(out, "evicted_keys", 0);
+    info_count(out, "evicted_keys", keyspace_stats(engine->keyspace)->evicted);
+    info_count(out, "evicted_clients", server->network.evicted_clients);
     info_count(out, "keyspace_hits", engine->stats.hits);
     info_count(out, "keyspace_misses", engine->stats.misses);
     info_count(out, "pubsub_channels", 0);

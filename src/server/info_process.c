@@ -91,7 +91,7 @@ static void write_usage(const Metrics *metrics, size_t used, size_t resident, Bu
 }
 
 static void write_limit(const Config *config, Buffer *out) {
-    write_bytes(out, "maxmemory", config->max_memory);
+    write_bytes(out, "maxmemory", config->engine.memory.bytes);
     buffer_printf(out, "maxmemory_policy:");
     config_get(config, directive_find(SLICE("maxmemory-policy")), out);
     buffer_printf(out, "\r\n");
@@ -120,6 +120,8 @@ void info_memory(Server *server, Buffer *out) {
         write_excess(out, "rss_overhead", resident, figures.resident);
     }
     write_excess(out, "mem_fragmentation", resident, used);
+    size_t counted = keyspace_counted_memory(server->engine.keyspace);
+    info_count(out, "mem_not_counted_for_evict", used > counted ? used - counted : 0);
     info_text(out, "mem_allocator", allocator_name());
     info_count(out, "lazyfree_pending_objects", keyspace->freeing);
     info_count(out, "lazyfreed_objects", keyspace->freed_lazily);

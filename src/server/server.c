@@ -4,26 +4,23 @@
 #include "admission.h"
 #include "allocator.h"
 #include "connection.h"
+#include "crash.h"
 #include "venn/containers/dict.h"
 
-#include <errno.h>
-#include <limits.h>
 #include <signal.h>
-#include <unistd.h>
 
 static const int stop_signals[] = {SIGTERM, SIGINT};
 
-/* Leaves `dir` absolute, as CONFIG GET reports it. */
-static bool enter_directory(Buffer *dir) {
-    char absolute[PATH_MAX];
-    if (chdir(dir->data) != 0 || !getcwd(absolute, sizeof absolute)) {
-        log_write(LOG_WARNING, "Cannot use '%s' as the working directory: %s", dir->data,
-                  strerror(errno));
-        return false;
+static bool enter_directory(Server *server) {
+    Buffer why = {0};
+    server->storage.folder = -1;
+    bool entered = storage_enter_folder(server, &why);
+    if (!entered) {
+        log_write(LOG_WARNING, "Cannot use '%s' as the working directory: %s",
+                  config_text(&server->config.dir), why.data);
     }
-    buffer_release(dir);
-    buffer_printf(dir, "%s", absolute);
-    return true;
+    buffer_release(&why);
+    return entered;
 }
 
 static bool fit_max_clients(Config *config) {
@@ -40,8 +37,11 @@ static bool fit_max_clients(Config *config) {
     return true;
 }
 
-static bool prepare_process(Config *config) {
+static bool prepare_process(Server *server) {
+    Config *config = &server->config;
     log_set_level(config->log_level);
+    crash_watch();
+    admission_set_passwords(config);
     /* A write that fails is then an error to handle. */
     (void)signal(SIGPIPE, SIG_IGN);
     (void)signal(SIGXFSZ, SIG_IGN);
@@ -49,7 +49,7 @@ static bool prepare_process(Config *config) {
     if (config->disable_thp) {
         allocator_disable_huge_pages();
     }
-    return enter_directory(&config->dir) && fit_max_clients(config);
+    return enter_directory(server) && fit_max_clients(config);
 }
 
 void server_request_stop(Server *server) {
@@ -133,7 +133,7 @@ static void stop(Server *server) {
 }
 
 bool server_run(Server *server) {
-    if (!prepare_process(&server->config)) {
+    if (!prepare_process(server)) {
         return false;
     }
     int status = uv_loop_init(&server->loop);

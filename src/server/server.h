@@ -23,6 +23,8 @@ typedef struct {
     uint64_t writes;
     uint64_t loop_turns;
     uint64_t query_buffer_disconnections;
+    uint64_t output_buffer_disconnections;
+    uint64_t evicted_clients;
 } NetworkStats;
 
 /* The open connections, and the turn that serves them. See connection.h. */

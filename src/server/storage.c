@@ -35,7 +35,6 @@ static bool takes_snapshots(const Server *server) {
 
 void storage_start(Server *server) {
     Storage *storage = &server->storage;
-    storage->folder = -1;
     storage->snapshots.saved_at = clock_wall_us() / 1000000;
     storage->snapshots.attempts.last_seconds = -1;
     storage->journal.rewrites.last_seconds = -1;

@@ -99,8 +99,11 @@ void attempts_end(Attempts *attempts, bool succeeded);
 /* False for a while after a failure. */
 bool attempts_may_retry(const Attempts *attempts);
 
-/* storage_claim.c: checks that this server, and no other, can write a file, or says why not. */
+/* storage_claim.c */
 
+/* Makes `dir` the working directory, and leaves it absolute, as CONFIG GET reports it. */
+bool storage_enter_folder(struct Server *server, Buffer *why);
+/* Checks that this server, and no other, can write a file, or says why not. */
 bool storage_claim_snapshot(struct Server *server, Buffer *why);
 bool storage_claim_journal(struct Server *server, Buffer *why);
 

@@ -7,7 +7,37 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <unistd.h>
+
+static bool is_working_directory(const char *path) {
+    char current[PATH_MAX];
+    return getcwd(current, sizeof current) && strcmp(current, path) == 0;
+}
+
+bool storage_enter_folder(Server *server, Buffer *why) {
+    Storage *storage = &server->storage;
+    Buffer *dir = &server->config.dir;
+    if (is_working_directory(config_text(dir))) {
+        return true;
+    }
+    if (storage->journal.aof || storage->child.kind != CHILD_NONE || server->engine.loading) {
+        buffer_printf(why, "the append-only log, a save or a load is using the present folder");
+        return false;
+    }
+    char absolute[PATH_MAX];
+    if (chdir(config_text(dir)) != 0 || !getcwd(absolute, sizeof absolute)) {
+        buffer_printf(why, "%s", strerror(errno));
+        return false;
+    }
+    buffer_release(dir);
+    buffer_printf(dir, "%s", absolute);
+    if (storage->folder >= 0) {
+        close(storage->folder);
+        storage->folder = -1;
+    }
+    return true;
+}
 
 static bool is_locked_by_another(Storage *storage, Slice name) {
     if (storage->folder < 0) {

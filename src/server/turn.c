@@ -4,11 +4,14 @@
  * Afterwards, each that has something to do is *due*: it runs requests that were left over and,
  * once the log has what all of them changed, sends its replies in one write. A connection gets a
  * bounded share of each turn, both in time and in bytes sent. One that has used it up is not read
- * from until it has caught up, so a deep pipeline waits in the kernel and on the client's side. */
+ * from until it has caught up, so a deep pipeline waits in the kernel and on the client's side.
+ *
+ * A client that lets its replies pile up is *choked*: nothing more of its input runs until it has
+ * read them. It is still read from, since it may be writing a whole pipeline before it reads. */
 #include "turn.h"
 
+#include "client_limits.h"
 #include "venn/base/clock.h"
-#include "venn/base/log.h"
 #include "venn/base/mem.h"
 
 enum {
@@ -74,7 +77,7 @@ static size_t run_batch(Connection *connection, Slice input, int64_t stop_at_us)
     bool unauthenticated = engine_needs_password(engine, client);
     RequestLimits limits = {unauthenticated ? 1 : REQUEST_BATCH_MAX, engine->settings->max_bulk,
                             unauthenticated};
-    request_parse(batch, &connection->progress, input, &limits);
+    MEM_AS_BUFFERS(request_parse(batch, &connection->progress, input, &limits));
     if (batch->count == 0 && batch->error[0] != '\0') {
         reply_error_bytes(&client->reply, (Slice){batch->error, batch->error_length});
         client->state = CLIENT_CLOSING;
@@ -85,14 +88,22 @@ static size_t run_batch(Connection *connection, Slice input, int64_t stop_at_us)
     for (size_t i = 0; i < taken; i++) {
         bytes += batch->requests[i].size;
     }
-    request_batch_trim(batch);
+    MEM_AS_BUFFERS(request_batch_trim(batch));
     return bytes;
+}
+
+static bool is_choked(const Connection *connection) {
+    return connection_unsent(connection) > CLIENT_OUTPUT_PAUSE;
+}
+
+static bool may_run(const Connection *connection) {
+    return connection->client.state == CLIENT_READY && !is_choked(connection);
 }
 
 /* Runs requests until the connection's share of this turn is spent. Returns the bytes taken. */
 static size_t run(Connection *connection, Slice input) {
     Server *server = connection->server;
-    if (connection->client.state != CLIENT_READY) {
+    if (!may_run(connection)) {
         return 0;
     }
     if (connection->last_turn != server->connections.turn) {
@@ -107,23 +118,19 @@ static size_t run(Connection *connection, Slice input) {
         size_t taken = rest.length > 0 ? run_batch(connection, rest, connection->share_ends_us) : 0;
         done += taken;
         connection->runnable = taken > 0 && done < input.length;
-    } while (connection->runnable && connection->client.state == CLIENT_READY &&
+    } while (connection->runnable && may_run(connection) &&
              server->engine.now_us <= connection->share_ends_us);
     start_block_timer(connection);
     return done;
 }
 
-static size_t backlog(const Connection *connection) {
-    return connection->input.length - connection->input_start;
-}
-
 static void run_backlog(Connection *connection) {
     Buffer *input = &connection->input;
     Slice all = buffer_slice(input);
-    connection->input_start +=
-        run(connection, (Slice){all.data + connection->input_start, backlog(connection)});
-    if (backlog(connection) == 0) {
-        buffer_release(input);
+    connection->input_start += run(
+        connection, (Slice){all.data + connection->input_start, connection_backlog(connection)});
+    if (connection_backlog(connection) == 0) {
+        MEM_AS_BUFFERS(buffer_release(input));
         connection->input_start = 0;
     }
 }
@@ -136,16 +143,16 @@ static void give_read_space(uv_handle_t *handle, size_t suggested, uv_buf_t *spa
     (void)suggested;
     Connection *connection = handle->data;
     Buffer *input = &connection->input;
-    if (backlog(connection) == 0) {
+    if (connection_backlog(connection) == 0) {
         *space = uv_buf_init(connection->server->connections.read_space, READ_SIZE);
         return;
     }
-    if (connection->input_start >= backlog(connection)) {
-        input->length = backlog(connection);
+    if (connection->input_start >= connection_backlog(connection)) {
+        input->length = connection_backlog(connection);
         memmove(input->data, input->data + connection->input_start, input->length);
         connection->input_start = 0;
     }
-    *space = uv_buf_init(buffer_reserve(input, READ_SIZE), READ_SIZE);
+    MEM_AS_BUFFERS(*space = uv_buf_init(buffer_reserve(input, READ_SIZE), READ_SIZE));
 }
 
 static void note_read(Connection *connection, size_t bytes) {
@@ -156,11 +163,6 @@ static void note_read(Connection *connection, size_t bytes) {
     connection->runnable = true;
 }
 
-static bool is_over_limit(const Connection *connection) {
-    return backlog(connection) + connection->client.transaction.bytes >
-           connection->server->config.query_buffer_limit;
-}
-
 static void update_reading(Connection *connection);
 
 static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *space) {
@@ -169,37 +171,40 @@ static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *space) {
         connection->input_ended = true;
     } else if (size > 0 && connection->client.state != CLIENT_CLOSING) {
         note_read(connection, (size_t)size);
-        if (backlog(connection) > 0) {
+        if (connection_backlog(connection) > 0) {
             connection->input.length += (size_t)size;
             run_backlog(connection);
         } else {
             size_t taken = run(connection, (Slice){space->base, (size_t)size});
             if (taken < (size_t)size) {
-                buffer_append(&connection->input,
-                              (Slice){space->base + taken, (size_t)size - taken});
+                Slice rest = {space->base + taken, (size_t)size - taken};
+                MEM_AS_BUFFERS(buffer_append(&connection->input, rest));
             }
         }
         connection->active_us = connection->server->engine.now_us;
     }
-    if (is_over_limit(connection)) {
-        log_write(LOG_WARNING, "Closing client %s, which has passed client-query-buffer-limit",
-                  connection->peer_address);
-        connection->server->network.query_buffer_disconnections++;
-        connection_close(connection);
-        return;
+    if (!client_limit_input(connection)) {
+        update_reading(connection);
+        turn_schedule(connection);
     }
-    update_reading(connection);
-    turn_schedule(connection);
 }
 
 /* A blocked client is always read from, since that is how its leaving is noticed. One that waits
  * for a job will be served soon whatever it does, so a little input is enough to keep. */
+static bool is_behind(const Connection *connection) {
+    switch (connection->client.state) {
+    case CLIENT_READY:
+        return connection->runnable && !(connection->writing > 0 && is_choked(connection));
+    case CLIENT_PARKED:
+    case CLIENT_WORKING:
+        return connection_backlog(connection) > READ_SIZE;
+    default:
+        return false;
+    }
+}
+
 static void update_reading(Connection *connection) {
-    ClientState state = connection->client.state;
-    bool behind = state == CLIENT_READY
-                      ? connection->runnable
-                      : state != CLIENT_BLOCKED && backlog(connection) > READ_SIZE;
-    bool wanted = !connection->input_ended && !behind;
+    bool wanted = !connection->input_ended && !is_behind(connection);
     if (wanted && !connection->reading) {
         uv_read_start(stream_of(connection), give_read_space, on_read);
     } else if (!wanted && connection->reading) {
@@ -294,6 +299,9 @@ static void conclude(Connection *connection) {
         uv_timer_stop(&connection->block_timer);
         engine_drop_client(&connection->server->engine, client);
     }
+    if (client_limit_output(connection)) {
+        return;
+    }
     turn_send(connection);
     bool unsent = reply_pending(&connection->outbox) > 0;
     if (ending && !unsent) {
@@ -301,8 +309,7 @@ static void conclude(Connection *connection) {
         return;
     }
     update_reading(connection);
-    if ((unsent && connection->writing == 0) ||
-        (connection->runnable && client->state == CLIENT_READY)) {
+    if ((unsent && connection->writing == 0) || (connection->runnable && may_run(connection))) {
         turn_schedule(connection);
     }
 }
@@ -333,6 +340,7 @@ static void serve_due(uv_check_t *handle) {
         list_remove(&connection->due_link);
         conclude(connection);
     }
+    client_limits_evict(server);
     server->network.loop_turns++;
     connections->turn++;
 }

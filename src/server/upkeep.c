@@ -3,7 +3,7 @@
 #include "upkeep.h"
 
 #include "admission.h"
-#include "server.h"
+#include "client_limits.h"
 #include "venn/base/clock.h"
 #include "venn/base/mem.h"
 
@@ -28,6 +28,7 @@ static void on_tick(uv_timer_t *tick) {
     if (uv_now(&server->loop) - upkeep->idle_check_ms >= IDLE_CHECK_MS) {
         upkeep->idle_check_ms = uv_now(&server->loop);
         admission_close_idle(server, clock_wall_us());
+        client_limits_tick(server);
     }
     if (!server->config.disable_thp) {
         allocator_steer_huge_pages(&upkeep->huge_pages, mem_used(), server->metrics.peak_memory,

@@ -38,7 +38,7 @@ size_t value_count(const Value *value) {
 }
 
 bool value_is_spent(const Value *value) {
-    return value_count(value) == 0 && !ops_by_type[value->type]->may_be_empty;
+    return is_absent(value) || (value_count(value) == 0 && !ops_by_type[value->type]->may_be_empty);
 }
 
 size_t value_memory(const Value *value) {

@@ -1,14 +1,22 @@
 #include "base/slices.h"
 #include "venn/base/buffer.h"
 #include "venn/base/glob.h"
+#include "venn/base/mem.h"
 #include "venn/base/random.h"
 
 #include <fnmatch.h>
 
+static bool matches_as(GlobCase letter_case, Slice pattern, Slice text) {
+    Glob *glob = glob_compile(pattern, letter_case);
+    bool result = glob_matches(glob, text);
+    mem_free(glob);
+    return result;
+}
+
 static bool matches(const char *pattern, const char *text) {
     Slice isolated_pattern = slice_isolate(slice_of(pattern));
     Slice isolated_text = slice_isolate(slice_of(text));
-    bool result = glob_matches(isolated_pattern, isolated_text);
+    bool result = matches_as(GLOB_EXACT_CASE, isolated_pattern, isolated_text);
     slice_free(isolated_pattern);
     slice_free(isolated_text);
     return result;
@@ -78,15 +86,15 @@ static void ranges_compare_signed_bytes(void **state) {
 
 static void nul_is_an_ordinary_byte(void **state) {
     (void)state;
-    assert_true(glob_matches(SLICE("a\0?*z"), SLICE("a\0\0\0z")));
-    assert_false(glob_matches(SLICE("a"), SLICE("a\0")));
+    assert_true(matches_as(GLOB_EXACT_CASE, SLICE("a\0?*z"), SLICE("a\0\0\0z")));
+    assert_false(matches_as(GLOB_EXACT_CASE, SLICE("a"), SLICE("a\0")));
 }
 
 static void any_case_folds_all_but_escapes_in_a_class(void **state) {
     (void)state;
     assert_false(matches("MAX*", "maxmemory"));
-    assert_true(glob_matches_any_case(SLICE("M\\A[X]*[X-Z]"), SLICE("maxmemory")));
-    assert_false(glob_matches_any_case(SLICE("[\\M]"), SLICE("m")));
+    assert_true(matches_as(GLOB_ANY_CASE, SLICE("M\\A[X]*[X-Z]"), SLICE("maxmemory")));
+    assert_false(matches_as(GLOB_ANY_CASE, SLICE("[\\M]"), SLICE("m")));
 }
 
 /* A matcher that tried every way to share the text among the stars would never finish. */
@@ -95,21 +103,43 @@ static void many_stars_fail_without_exponential_search(void **state) {
     Buffer pattern = repeated("a*", 100);
     buffer_append(&pattern, SLICE("b"));
     Buffer text = repeated("a", 10000);
-    assert_false(glob_matches(buffer_slice(&pattern), buffer_slice(&text)));
+    assert_false(matches_as(GLOB_EXACT_CASE, buffer_slice(&pattern), buffer_slice(&text)));
     buffer_release(&pattern);
     buffer_release(&text);
 }
 
-static void more_than_a_thousand_inner_stars_match_nothing(void **state) {
+static void any_number_of_stars_gives_the_right_answer(void **state) {
     (void)state;
-    Buffer pattern = repeated("*a", 1000);
-    Buffer text = repeated("a", 1500);
-    buffer_append(&pattern, SLICE("*"));
-    assert_true(glob_matches(buffer_slice(&pattern), buffer_slice(&text)));
-    buffer_append(&pattern, SLICE("a"));
-    assert_false(glob_matches(buffer_slice(&pattern), buffer_slice(&text)));
+    Buffer pattern = repeated("*a", 1001);
+    Buffer text = repeated("a", 1001);
+    assert_true(matches_as(GLOB_EXACT_CASE, buffer_slice(&pattern), buffer_slice(&text)));
+    text.length--;
+    assert_false(matches_as(GLOB_EXACT_CASE, buffer_slice(&pattern), buffer_slice(&text)));
     buffer_release(&pattern);
     buffer_release(&text);
+}
+
+/* Long stretches between stars take more than one word of the matcher's state. */
+static void long_patterns_agree_with_fnmatch(void **state) {
+    (void)state;
+    Random random = {2};
+    size_t matched = 0;
+    for (int round = 0; round < 2000; round++) {
+        char text[400] = {0};
+        char pattern[400] = {0};
+        size_t length = 0;
+        for (size_t at = 0; at < sizeof text - 1; at++) {
+            text[at] = random_below(&random, 20) ? 'a' : 'b';
+        }
+        for (size_t at = 0; at < sizeof text - 1; at++) {
+            uint64_t draw = random_below(&random, 1000);
+            pattern[length++] = draw < 10 ? '*' : draw < 100 ? '?' : draw < 102 ? 'b' : text[at];
+            at += draw < 10 ? random_below(&random, 30) : 0;
+        }
+        assert_int_equal(matches(pattern, text), fnmatch(pattern, text, 0) == 0);
+        matched += matches(pattern, text);
+    }
+    assert_in_range(matched, 200, 1800);
 }
 
 int main(void) {
@@ -122,7 +152,8 @@ int main(void) {
         cmocka_unit_test(nul_is_an_ordinary_byte),
         cmocka_unit_test(any_case_folds_all_but_escapes_in_a_class),
         cmocka_unit_test(many_stars_fail_without_exponential_search),
-        cmocka_unit_test(more_than_a_thousand_inner_stars_match_nothing),
+        cmocka_unit_test(any_number_of_stars_gives_the_right_answer),
+        cmocka_unit_test(long_patterns_agree_with_fnmatch),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

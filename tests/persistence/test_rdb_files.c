@@ -1,5 +1,6 @@
 /* Whole snapshots: their records, deadlines and progress. */
 #include "rdb_scene.h"
+#include "venn/keyspace/eviction.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -103,9 +104,9 @@ static void records_that_only_the_peers_write_are_read(void **state) {
     const Entry *x = db_peek(scene.world.other_db, SLICE("x"));
     const Entry *y = db_peek(scene.world.other_db, SLICE("y"));
     assert_int_equal(x->deadline, 2000000);
-    assert_int_equal(x->touched, NOW / 1000 - 60);
+    assert_int_equal(entry_idle_seconds(x, NOW), 60);
     assert_int_equal(y->deadline, NO_DEADLINE);
-    assert_int_equal(y->touched, NOW / 1000);
+    assert_int_equal(entry_idle_seconds(y, NOW), 0);
     scene_release(&scene);
 }
 

@@ -12,9 +12,8 @@ static void protected_mode_refuses_only_remote_clients_without_a_password(void *
     assert_null(admission_refusal(&config, 0, false));
 
     config.protected_mode = true;
-    buffer_append(&config.engine.password, SLICE("secret"));
+    passwords_add(&config.engine.passwords, SLICE("secret"));
     assert_null(admission_refusal(&config, 0, false));
-    buffer_release(&config.engine.password);
 }
 
 static void expect_no_room(TestServer *server) {

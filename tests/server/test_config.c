@@ -27,12 +27,16 @@ static void dir_is_the_working_directory(void **state) {
     assert_string_equal(reply->element[1]->str, folder);
 }
 
-static void eviction_is_refused_not_feigned(void **state) {
+static void output_limits_change_class_by_class(void **state) {
     TestClient *client = test_connect(*state);
-    expect_match(client, "CONFIG SET maxmemory 1gb", "-ERR .*no memory limit.*");
-    expect_match(client, "CONFIG SET maxmemory-policy allkeys-lru", "-ERR .*or eviction.*");
-    expect(client, "CONFIG GET maxmemory*",
-           "*[\"maxmemory\" \"0\" \"maxmemory-policy\" \"noeviction\"]");
+    expect(client, "CONFIG SET client-output-buffer-limit \"replica 1kb 2k 3\"", "+OK");
+    expect_match(client, "CONFIG SET client-output-buffer-limit \"normal 1 1 1 master 1 1 1\"",
+                 "-ERR .*Invalid client class.*");
+    expect_match(client, "CONFIG SET client-output-buffer-limit \"normal 1 1\"",
+                 "-ERR .*Wrong number of arguments.*");
+    expect(client, "CONFIG GET client-output-buffer-limit",
+           "*[\"client-output-buffer-limit\" "
+           "\"normal 0 0 0 slave 1024 2000 3 pubsub 33554432 8388608 60\"]");
 }
 
 static void size_that_overflows_is_refused(void **state) {
@@ -68,7 +72,7 @@ int main(void) {
                          "--databases 2"),
         SERVER_TEST_WITH(value_may_look_like_a_flag, "--requirepass --help"),
         SERVER_TEST(dir_is_the_working_directory),
-        SERVER_TEST(eviction_is_refused_not_feigned),
+        SERVER_TEST(output_limits_change_class_by_class),
         SERVER_TEST(size_that_overflows_is_refused),
         SERVER_TEST(taken_port_undoes_the_whole_set),
         SERVER_TEST(port_may_change_while_clients_stay),

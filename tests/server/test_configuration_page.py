@@ -15,7 +15,7 @@ from resp import Connection, render, serve
 BINARY = os.environ["VENN_SERVER"]
 PAGE = Path(__file__).parents[2] / "docs" / "configuration.md"
 TABLE = re.compile(r"^\| Directive .*\n(?:\|.*\n)*", re.MULTILINE)
-HELP_ENTRY = re.compile(r"^  --([\w-]+)(?:, --([\w-]+))? (\S+)  \(default: (.*)\)\n +(.*)$", re.MULTILINE)
+HELP_ENTRY = re.compile(r"^  --([\w-]+)(?:, --([\w-]+))? (.+?)  \(default: (.*)\)\n +(.*)$", re.MULTILINE)
 
 
 def is_settable(client: Connection, name: str) -> bool:

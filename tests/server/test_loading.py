@@ -9,7 +9,7 @@ import subprocess
 import unittest
 
 from resp import encode, reserved_port
-from volume import ALWAYS, BINARY, SAVING, Client, VolumeTest
+from volume import ALWAYS, SAVING, Client, VolumeTest
 
 NOBODY = 65534
 LOADING = "-LOADING Redis is loading the dataset in memory"
@@ -155,7 +155,7 @@ class Folder(VolumeTest):
         """What a server says as it refuses to start. Root is never refused, so it may run as `user`."""
         self.root.chmod(0o777)
         (self.root / "trace").chmod(0o666)
-        binary = shutil.copy(BINARY, self.root) if user else BINARY
+        binary = shutil.copy(self.binary, self.root) if user else self.binary
         with reserved_port() as port:
             result = subprocess.run(
                 [binary, *self.command(flags, port)[1:]],

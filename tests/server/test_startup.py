@@ -72,9 +72,6 @@ class Refusals(unittest.TestCase):
         for flag in ("--dbfilename", "--appendfilename", "--appenddirname"):
             self.refused([flag, "a/b"], f"{flag}: must be a name in the working directory")
 
-    def test_eviction_is_not_feigned(self) -> None:
-        self.refused(["--maxmemory", "1gb"], "--maxmemory: Venn has no memory limit")
-
     def test_missing_dir(self) -> None:
         self.refused(["--dir", "/no/such"], "Cannot use '/no/such' as the working directory")
 

@@ -63,6 +63,8 @@ Rig *rig_new(size_t job_threshold) {
         .databases = RIG_DATABASES,
         .job_threshold = job_threshold,
         .max_bulk = 1 << 20,
+        .max_reply = 1 << 30,
+        .memory = {.policy = NO_EVICTION, .samples = 5, .log_factor = 10, .decay_minutes = 1},
     };
     list_init(&rig->chores);
     engine_init(&rig->engine, &rig->settings, &rig->executor, resumed);

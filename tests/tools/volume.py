@@ -19,7 +19,6 @@ from typing import NamedTuple
 
 from resp import Arg, Connection, Reply, encode, render, reserved_port, wait_until_ready
 
-BINARY = os.path.abspath(os.environ["VENN_FAULTY_SERVER"])
 PATIENCE_SECONDS = 60
 FOR_EVER = 10**9
 ALWAYS = "--appendonly yes --appendfsync always"
@@ -110,6 +109,7 @@ class Step(NamedTuple):
 class VolumeTest(unittest.TestCase):
     """Gives each test an empty data folder, and runs one server at a time on it."""
 
+    binary = os.path.abspath(os.environ["VENN_FAULTY_SERVER"])
     process: subprocess.Popen[bytes]
 
     def setUp(self) -> None:
@@ -122,7 +122,7 @@ class VolumeTest(unittest.TestCase):
         (self.root / "trace").touch()
 
     def command(self, flags: str, port: int) -> list[str]:
-        fixed = [BINARY, "--bind", "127.0.0.1", "--port", str(port), "--dir", str(self.data)]
+        fixed = [self.binary, "--bind", "127.0.0.1", "--port", str(port), "--dir", str(self.data)]
         every = f"--save '' --hz 100 --enable-debug-command yes {flags}"
         return fixed + shlex.split(every)
 

@@ -1,8 +1,15 @@
+/* Redis's patterns: `*`, `?`, `[a-z]`, `[^a]` and backslash escapes. */
 #pragma once
 
 #include "venn/base/slice.h"
 
-/* Redis's patterns: `*`, `?`, `[a-z]`, `[^a]` and backslash escapes. Never recurses, and takes
- * at most O(pattern * text). */
-bool glob_matches(Slice pattern, Slice text);
-bool glob_matches_any_case(Slice pattern, Slice text);
+/* The longest pattern. It bounds the work for each byte of a text at 256 word operations. */
+enum { GLOB_PATTERN_MAX = 16 * 1024 };
+
+typedef enum { GLOB_EXACT_CASE, GLOB_ANY_CASE } GlobCase;
+
+/* A pattern made ready for many texts. It keeps no pointer to its source. Freed with mem_free. */
+typedef struct Glob Glob;
+
+Glob *glob_compile(Slice pattern, GlobCase letter_case);
+bool glob_matches(const Glob *glob, Slice text);

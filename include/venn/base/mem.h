@@ -19,6 +19,29 @@ size_t mem_size(const void *block);
 /* The bytes held by all live blocks. */
 size_t mem_used(void);
 
+/* Only data counts against maxmemory. A block is freed under the purpose that it was made under. */
+typedef enum {
+    MEM_DATA,
+    MEM_BUFFERS, /* what clients and the log hold for a while */
+    MEM_DRAFTS,  /* what a worker is still building, or has been given to free */
+    MEM_PURPOSES,
+} MemPurpose;
+
+size_t mem_used_for(MemPurpose purpose);
+/* Sets the calling thread's purpose, which starts as MEM_DATA, and returns the one before. */
+MemPurpose mem_count_as(MemPurpose purpose);
+/* `bytes` may be a negative number that has wrapped. */
+void mem_recount(MemPurpose from, MemPurpose to, size_t bytes);
+/* Runs `work` under MEM_DRAFTS. Returns the bytes that it has added, wrapped if negative. */
+size_t mem_draft(void (*work)(void *context), void *context);
+
+#define MEM_AS_BUFFERS(statement)                                                                  \
+    do {                                                                                           \
+        MemPurpose outer_purpose = mem_count_as(MEM_BUFFERS);                                      \
+        statement;                                                                                 \
+        mem_count_as(outer_purpose);                                                               \
+    } while (0)
+
 /* Returns `array`, moved if need be, with room for `needed` items. Grows geometrically. */
 void *mem_reserve(void *array, size_t *capacity, size_t needed, size_t item_size);
 

@@ -7,6 +7,7 @@
 #define ERROR_SYNTAX "ERR syntax error"
 #define ERROR_NOT_INTEGER "ERR value is not an integer or out of range"
 #define ERROR_NOT_FLOAT "ERR value is not a valid float"
+#define ERROR_NO_MEMORY "OOM command not allowed when used memory > 'maxmemory'."
 #define ERROR_WRONG_TYPE "WRONGTYPE Operation against a key holding the wrong kind of value"
 
 typedef struct {
@@ -30,6 +31,9 @@ const Slice *args_span(Args *args, size_t count);
 bool args_take(Args *args, const char *word);
 /* The same, but only if at least `operands` arguments follow it. */
 bool args_take_option(Args *args, const char *word, size_t operands);
+
+/* A glob pattern that is short enough to compile. */
+Slice args_pattern(Args *args);
 
 int64_t args_integer(Args *args);
 /* Gives `error` both for what is no integer and for one below `min`. */

@@ -15,7 +15,9 @@ struct Call {
     CommandEntry *command;
     Effect *effect;         /* NULL unless effects are recorded; see recording.h */
     size_t members_changed; /* for a handler to set; otherwise the keys that it changes count */
+    size_t reply_room;      /* a reply of more bytes is replaced by an error */
     bool atomic;            /* inside EXEC: it may neither block nor leave the loop */
+    bool deferred;          /* the commit of a job that left the loop */
 };
 
 /* Replies with the argument reader's error, if it has one. */
@@ -24,6 +26,8 @@ bool call_refuse_bad_args(Call *call);
 void call_refuse_arity(Call *call);
 /* "unknown subcommand or wrong number of arguments". */
 void call_refuse_subcommand(Call *call);
+/* For a handler that can tell beforehand that its reply would pass `reply_room`. */
+void call_refuse_long_reply(Call *call);
 /* The reply of a HELP subcommand, made from the rows of its siblings. */
 void call_reply_help(Call *call);
 
@@ -42,6 +46,10 @@ bool call_read(Call *call, Slice key, ValueType type, const Value **value);
 /* Replies with an error if `members` more would take the value past its size limit. */
 bool call_refuse_growth(Call *call, const Entry *entry, size_t members);
 void call_refuse_size(Call *call);
+
+/* In a commit: if the job's result has no room under maxmemory as `key`, replies with the OOM error
+ * and frees it. Small work may pass the limit by its own size, as in Redis. */
+bool call_refuse_result(Call *call, Db *db, Slice key, Holding result);
 
 /* Ends a STORE command: installs `result` or, if it is empty, deletes the key. Replies with the
  * number of members. */

@@ -3,11 +3,20 @@
 
 #include "venn/client/blocking.h"
 #include "venn/client/watch.h"
+#include "venn/commands/passwords.h"
 #include "venn/commands/table.h"
 #include "venn/keyspace/effects.h"
+#include "venn/keyspace/eviction.h"
 #include "venn/resp/request.h"
 
 typedef enum { ALLOW_NO, ALLOW_YES, ALLOW_LOCAL } Allowance;
+
+static inline bool allowance_covers(Allowance allowance, const Client *client) {
+    return allowance == ALLOW_YES || (allowance == ALLOW_LOCAL && client->local);
+}
+
+/* A client with more than this of replies waiting is given no further command. */
+enum { CLIENT_OUTPUT_PAUSE = 1024 * 1024 };
 
 /* The engine reads these as it needs them, so a change takes effect at once. */
 typedef struct {
@@ -15,7 +24,9 @@ typedef struct {
     size_t databases;
     size_t job_threshold;
     size_t max_bulk; /* proto-max-bulk-len */
-    Buffer password; /* empty when none is required */
+    size_t max_reply;
+    MemoryLimit memory;
+    Passwords passwords;
     Allowance debug_command;
 } EngineSettings;
 
@@ -91,8 +102,8 @@ void engine_reset_client(Engine *engine, Client *client);
 bool engine_needs_password(const Engine *engine, const Client *client);
 
 /* Runs a ready client's requests in order, and returns how many it has taken: it stops after one
- * that leaves the client in another state, and after one that ends past `stop_at_us` on the wall
- * clock. The requests are not needed afterwards. */
+ * that leaves the client in another state or past CLIENT_OUTPUT_PAUSE, and after one that ends past
+ * `stop_at_us` on the wall clock. The requests are not needed afterwards. */
 size_t engine_run(Engine *engine, Client *client, const Request *requests, size_t count,
                   int64_t stop_at_us);
 

@@ -21,6 +21,7 @@ typedef struct {
     uint32_t first_spare; /* no page number below this one is unused */
     Handle tidy_at;       /* how far compaction has come; NO_HANDLE when it is not under way */
     uint16_t payload_size;
+    bool tight; /* for the owner to set: a large arena is then tidied once a sixteenth is waste */
 } Arena;
 
 /* A payload is at most 64 bytes. Its size is a multiple of its alignment: 8 above 8 bytes, else 4.
@@ -31,6 +32,8 @@ Arena arena_copy(const Arena *arena);
 /* Leaves an empty arena. */
 void arena_release(Arena *arena);
 size_t arena_memory(const Arena *arena);
+/* The part of that which holds no record. */
+size_t arena_waste(const Arena *arena);
 
 /* Handles reach 14 GiB of records. Whoever adds records checks first that `count` more fit. */
 bool arena_has_room(const Arena *arena, size_t count);

@@ -11,24 +11,14 @@ typedef struct Db Db;
 
 /* Valid until its key is deleted, its database is flushed, or keyspace_maintain runs. */
 typedef struct {
-    Value value;           /* may be changed in place; then call db_modified */
-    uint32_t touched : 31; /* the second of the last use */
+    Value value;         /* may be changed in place; then call db_modified */
+    uint32_t usage : 31; /* see eviction.h */
     bool has_member_deadlines : 1;
     int64_t deadline; /* the last millisecond of its life; set by db_set_deadline only */
 } Entry;
 
 static inline bool entry_is_expired(const Entry *entry, int64_t now) {
     return entry->deadline != NO_DEADLINE && entry->deadline < now;
-}
-
-static inline void entry_touch(Entry *entry, int64_t now) {
-    entry->touched = (uint32_t)(now / 1000) & INT32_MAX;
-}
-
-/* Makes a key that has just been put look unused for that long. */
-static inline void entry_set_idle(Entry *entry, uint64_t seconds) {
-    entry->touched =
-        (seconds < entry->touched ? entry->touched - (uint32_t)seconds : 0) & INT32_MAX;
 }
 
 /* All that goes with a key to another name or database. */
@@ -52,6 +42,7 @@ typedef struct {
     uint64_t changes; /* that commands have made, which leaves out expiry */
     uint64_t expired;
     uint64_t expired_members;
+    uint64_t evicted;
     uint64_t freed_lazily; /* values that a worker has freed */
     size_t freeing;        /* values that wait for that */
 } KeyspaceStats;
@@ -68,7 +59,7 @@ KeyspaceStats *keyspace_stats(Keyspace *keyspace);
 void keyspace_dispose(Keyspace *keyspace, Value value);
 
 /* One short step of upkeep, never called within a command: reaps due keys and members in deadline
- * order if `reap`, and compacts. Returns whether more is due. */
+ * order if `reap`, evicts, and compacts. Returns whether more is due. */
 bool keyspace_maintain(Keyspace *keyspace, int64_t now, bool reap);
 
 size_t db_index(const Db *db);

@@ -17,6 +17,7 @@ typedef struct {
     size_t sent;                  /* bytes of the first chunk that are consumed */
     size_t sealed;                /* bytes in the chunks before the last */
     size_t held;                  /* memory of all the chunks */
+    size_t cap;                   /* see reply_cap; 0 for none */
     int protocol;                 /* 2 or 3 */
     ReplyErrorObserver *on_error; /* may be NULL */
     void *on_error_context;
@@ -61,6 +62,16 @@ void reply_attribute(Reply *reply, size_t pairs);
 /* Moves all of `tail`, none of it consumed, to the end of `reply`, and leaves it empty. A long
  * tail is linked, not copied. This is how elements are written before their number is known. */
 void reply_splice(Reply *reply, Reply *tail);
+
+/* Bounds the memory of what is written next. Soon after more than `pending` bytes are pending, the
+ * queue stops growing and its end turns to nonsense, which the caller must cut off. 0 lifts it. */
+static inline void reply_cap(Reply *reply, size_t pending) {
+    reply->cap = pending;
+}
+
+bool reply_is_past_cap(const Reply *reply);
+/* Keeps only the first `pending` of the pending bytes. */
+void reply_truncate(Reply *reply, size_t pending);
 
 /* How many whole replies the queue holds, none of it consumed. Reads them all. */
 size_t reply_count_whole(const Reply *reply);

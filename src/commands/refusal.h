@@ -1,0 +1,11 @@
+/* The reasons why a request is turned down before it reaches its handler. */
+#pragma once
+
+#include "venn/commands/call.h"
+
+/* Replies with an error unless the request may run, or be queued. */
+bool request_refuse(Engine *engine, Client *client, const HeldCommand *request);
+
+/* Evicts a little if the data is over maxmemory. While it still is, returns false for a command
+ * that may add to it: with the client parked if room is coming, and otherwise after the error. */
+bool call_finds_room(Call *call);

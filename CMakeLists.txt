@@ -21,6 +21,7 @@ pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
 pkg_check_modules(LZF REQUIRED IMPORTED_TARGET liblzf)
 pkg_check_modules(ISAL REQUIRED IMPORTED_TARGET libisal) # for checksums
 pkg_check_modules(MD REQUIRED IMPORTED_TARGET libmd) # for SHA-256
+pkg_check_modules(SYSTEMD REQUIRED IMPORTED_TARGET libsystemd) # to announce readiness
 
 add_compile_definitions(_GNU_SOURCE VENN_VERSION="${PROJECT_VERSION}")
 # Scores must round as they do in Redis, so a multiply and an add are never fused.
@@ -45,7 +46,7 @@ add_library(venn STATIC ${VENN_SOURCES})
 target_include_directories(venn PUBLIC include)
 target_compile_options(venn PRIVATE ${VENN_WARNINGS})
 target_link_libraries(venn PUBLIC PkgConfig::UV PkgConfig::XXHASH PkgConfig::LZF
-    PkgConfig::ISAL PkgConfig::MD Threads::Threads m)
+    PkgConfig::ISAL PkgConfig::MD PkgConfig::SYSTEMD Threads::Threads m)
 
 add_executable(venn-server src/server/main.c)
 target_compile_options(venn-server PRIVATE ${VENN_WARNINGS})

@@ -31,12 +31,8 @@ bool log_set_file(const char *path) {
         return false;
     }
     close(descriptor);
-    /* Absolute, since the working directory may change. Links stay, as /dev/stdout is one. */
-    char folder[PATH_MAX] = "";
-    if (*path != '/' && !getcwd(folder, sizeof folder)) {
-        return false;
-    }
-    return snprintf(file, sizeof file, "%s%s%s", folder, *folder ? "/" : "", path) < PATH_MAX;
+    (void)snprintf(file, sizeof file, "%s", path);
+    return true;
 }
 
 void log_echo_warnings(bool on) {

@@ -1,10 +1,9 @@
 #include "venn/persistence/files.h"
 
-#include "venn/base/buffer.h"
-
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
+#include <limits.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -53,4 +52,12 @@ int file_replace(const char *path, const char *temporary, int (*fill)(void *cont
         return error;
     }
     return file_sync_folder(path);
+}
+
+void file_append_absolute(Buffer *out, const char *path) {
+    char folder[PATH_MAX];
+    if (*path != '/' && getcwd(folder, sizeof folder)) {
+        buffer_printf(out, "%s%s", folder, *path && folder[1] ? "/" : "");
+    }
+    buffer_printf(out, "%s", path);
 }

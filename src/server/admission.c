@@ -31,6 +31,14 @@ void admission_set_passwords(Config *config) {
     if (config->password.length > 0) {
         passwords_add(passwords, buffer_slice(&config->password));
     }
+    if (config->default_user.declared) {
+        *passwords = config->default_user.passwords;
+        if (config->password.length > 0 &&
+            !passwords_accept(passwords, buffer_slice(&config->password))) {
+            log_write(LOG_WARNING, "The 'user default' line overrides requirepass%s",
+                      passwords->count == 0 ? ", so clients need NO password" : "");
+        }
+    }
 }
 
 const char *admission_refusal(const Config *config, size_t others, bool local) {
@@ -77,8 +85,8 @@ void admission_accept(Server *server, uv_stream_t *listener) {
         return;
     }
     server->network.connections_received++;
-    if (server->config.tcp_keepalive > 0) {
-        keep_alive(&connection->socket, server->config.tcp_keepalive);
+    if (server->config.tcp_keepalive > 0 && !connection_is_unix(connection)) {
+        keep_alive(&connection->socket.tcp, server->config.tcp_keepalive);
     }
 }
 

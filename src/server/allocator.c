@@ -67,6 +67,13 @@ bool allocator_purge(void) {
     return mallctl("arena." ALL_ARENAS ".purge", NULL, NULL, NULL, 0) == 0;
 }
 
+void allocator_resume_after_fork(void) {
+    bool on = true;
+    if (allocator_is_jemalloc()) {
+        mallctl("background_thread", NULL, NULL, &on, sizeof on);
+    }
+}
+
 void allocator_disable_huge_pages(void) {
     if (prctl(PR_SET_THP_DISABLE, 1UL, 0UL, 0UL, 0UL) != 0) {
         log_write(LOG_WARNING, "Cannot turn transparent huge pages off: %s", strerror(errno));

@@ -30,3 +30,6 @@ typedef struct {
 
 /* Called at every tick, unless huge pages are disabled. `busy` is whether a job is running. */
 void allocator_steer_huge_pages(HugePagePolicy *policy, size_t used, size_t peak, bool busy);
+
+/* In a child that is to go on as the server: restarts the thread that returns freed pages. */
+void allocator_resume_after_fork(void);

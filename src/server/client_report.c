@@ -29,13 +29,14 @@ static void report_socket(Buffer *out, const Connection *connection, int64_t now
                   seconds_since(connection->active_us, now));
 }
 
-static void report_state(Buffer *out, const Client *client) {
+static void report_state(Buffer *out, const Connection *connection) {
+    const Client *client = &connection->client;
     const Transaction *transaction = &client->transaction;
     buffer_append(out, SLICE(" flags="));
     size_t unflagged = out->length;
-    buffer_printf(out, "%s%s%s%s", transaction->open ? "x" : "",
+    buffer_printf(out, "%s%s%s%s%s", transaction->open ? "x" : "",
                   client->state == CLIENT_BLOCKED ? "b" : "", client->watch_broken ? "d" : "",
-                  client->state == CLIENT_CLOSING ? "c" : "");
+                  client->state == CLIENT_CLOSING ? "c" : "", connection_is_unix(connection) ? "U" : "");
     if (out->length == unflagged) {
         buffer_append(out, SLICE("N"));
     }
@@ -81,7 +82,7 @@ static void report_traffic(Buffer *out, const Connection *connection) {
 
 void client_report(Buffer *out, const Connection *connection, int64_t now) {
     report_socket(out, connection, now);
-    report_state(out, &connection->client);
+    report_state(out, connection);
     report_memory(out, connection);
     report_activity(out, connection);
     report_traffic(out, connection);

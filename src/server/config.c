@@ -1,12 +1,14 @@
 /* Turns each kind of directive from text into its field, and back. */
 #include "directive.h"
 
+#include "venn/base/mem.h"
 #include "venn/base/number.h"
 
 #include <assert.h>
+#include <inttypes.h>
 
 static_assert(sizeof(LogLevel) == sizeof(int) && sizeof(Allowance) == sizeof(int) &&
-                  sizeof(SyncPolicy) == sizeof(int) && sizeof(EvictionPolicy) == sizeof(int),
+                  sizeof(SyncPolicy) == sizeof(int) && sizeof(EvictionPolicy) == sizeof(int) && sizeof(Supervision) == sizeof(int),
               "a choice is stored as an int");
 
 static const struct {
@@ -21,7 +23,10 @@ static bool holds_text(const Directive *directive) {
     return directive->kind == DIRECTIVE_TEXT || directive->kind == DIRECTIVE_WORDS;
 }
 
-static void *field_of(Config *config, const Directive *directive) {
+static void *field_of(const Config *config, const Directive *directive) {
+    if (directive->foreign) {
+        return &config->states[directive_index(directive)].foreign_value;
+    }
     return (char *)config + directive->offset;
 }
 
@@ -49,13 +54,13 @@ static bool parse_choice(const char *const *choices, Slice text, int *field, Buf
 }
 
 static bool refuse_range(const Directive *directive, Buffer *why) {
-    buffer_printf(why, "argument must be between %zu and %zu inclusive", directive->min,
+    buffer_printf(why, "argument must be between %" PRId64 " and %zu inclusive", directive->min,
                   directive->max);
     return false;
 }
 
 static bool store_in_range(const Directive *directive, size_t value, size_t *field, Buffer *why) {
-    if (value < directive->min || value > directive->max) {
+    if ((directive->min > 0 && value < (size_t)directive->min) || value > directive->max) {
         return refuse_range(directive, why);
     }
     *field = value;
@@ -68,8 +73,11 @@ static bool parse_integer(const Directive *directive, Slice text, size_t *field,
         buffer_printf(why, "argument couldn't be parsed into an integer");
         return false;
     }
-    return value < 0 ? refuse_range(directive, why)
-                     : store_in_range(directive, (size_t)value, field, why);
+    if (value < directive->min || (value > 0 && (size_t)value > directive->max)) {
+        return refuse_range(directive, why);
+    }
+    *field = (size_t)value;
+    return true;
 }
 
 /* Takes the digits off the front of `text`. Too many of them give SIZE_MAX. */
@@ -126,7 +134,7 @@ static bool parse(Config *config, const Directive *directive, Slice text, Buffer
 }
 
 void config_get(const Config *config, const Directive *directive, Buffer *out) {
-    const void *field = (const char *)config + directive->offset;
+    const void *field = field_of(config, directive);
     switch (directive->kind) {
     case DIRECTIVE_SWITCH:
         buffer_append(out, *(const bool *)field ? SLICE("yes") : SLICE("no"));
@@ -135,6 +143,8 @@ void config_get(const Config *config, const Directive *directive, Buffer *out) {
         buffer_append(out, slice_of(directive->choices[*(const int *)field]));
         break;
     case DIRECTIVE_INTEGER:
+        buffer_printf(out, "%" PRId64, (int64_t)(*(const size_t *)field));
+        break;
     case DIRECTIVE_BYTES:
         buffer_printf(out, "%zu", *(const size_t *)field);
         break;
@@ -158,6 +168,9 @@ static bool has_initial_value(const Config *config, const Directive *directive) 
 
 bool config_set(Config *config, const Directive *directive, Slice text, Buffer *why) {
     const char *fault = directive->check ? directive->check(text) : NULL;
+    if (directive->limitation && directive->access == SET_UNSEEN) {
+        fault = directive->limitation;
+    }
     if (fault) {
         buffer_printf(why, "%s", fault);
         return false;
@@ -171,34 +184,54 @@ bool config_set(Config *config, const Directive *directive, Slice text, Buffer *
                       directive->initial);
         return false;
     }
+    DirectiveState *state = &config->states[directive_index(directive)];
+    state->mention = state->mention == MENTION_NONE ? MENTION_GIVEN : state->mention;
     return true;
 }
 
 void config_init(Config *config) {
-    *config = (Config){0};
+    *config = (Config){.states = mem_zalloc(directive_count() * sizeof(DirectiveState))};
     Buffer why = {0};
-    for (size_t i = 0; i < directive_count; i++) {
-        parse(config, &directives[i], slice_of(directives[i].initial), &why);
+    for (size_t i = 0; i < directive_count(); i++) {
+        const Directive *directive = directive_at(i);
+        if (directive->access != SET_UNSEEN) {
+            parse(config, directive, slice_of(directive->initial), &why);
+        }
     }
     assert(why.length == 0);
 }
 
 void config_release(Config *config) {
-    for (size_t i = 0; i < directive_count; i++) {
-        if (holds_text(&directives[i])) {
-            buffer_release(field_of(config, &directives[i]));
+    for (size_t i = 0; i < directive_count(); i++) {
+        if (holds_text(directive_at(i))) {
+            buffer_release(field_of(config, directive_at(i)));
         }
     }
+    mem_free(config->states);
+    buffer_release(&config->file);
+    buffer_release(&config->origin);
 }
 
-const Directive *directive_find(Slice name) {
-    for (size_t i = 0; i < directive_count; i++) {
-        const char *alias = directives[i].alias;
-        if (slice_is_word(name, directives[i].name) || (alias && slice_is_word(name, alias))) {
-            return &directives[i];
+static void log_names(Buffer *names) {
+    if (names->length > 0) {
+        log_write(LOG_NOTICE, "Accepted, and without effect in Venn: %s", names->data);
+    }
+    buffer_release(names);
+}
+
+void config_log_ignored(Config *config) {
+    enum { LINE_LENGTH = 400 };
+    Buffer names = {0};
+    for (size_t i = own_directive_count; i < directive_count(); i++) {
+        if (config->states[i].mention == MENTION_GIVEN) {
+            config->states[i].mention = MENTION_LOGGED;
+            buffer_printf(&names, "%s%s", names.length ? ", " : "", directive_at(i)->name);
+        }
+        if (names.length > LINE_LENGTH) {
+            log_names(&names);
         }
     }
-    return NULL;
+    log_names(&names);
 }
 
 bool config_next_word(Slice *words, Slice *word) {

@@ -22,7 +22,40 @@ typedef struct {
     bool is_percentage;
 } Portion;
 
+typedef enum { SAVE_IF_CONFIGURED, SAVE_ALWAYS, SAVE_NEVER } SaveChoice;
+
 typedef struct {
+    SaveChoice save;
+    bool now; /* only reported: there are no replicas to wait for */
+    bool force;
+} ShutdownManner;
+
+typedef enum { SUPERVISED_NO, SUPERVISED_UPSTART, SUPERVISED_SYSTEMD, SUPERVISED_AUTO } Supervision;
+
+/* A `user default` line, which takes the place of requirepass. */
+typedef struct {
+    bool declared;
+    Passwords passwords;
+} DefaultUser;
+
+typedef enum { MENTION_NONE, MENTION_GIVEN, MENTION_LOGGED } Mention;
+
+/* What is kept for every directive. */
+typedef struct {
+    Mention mention;
+    union {
+        bool on;
+        int choice;
+        size_t number;
+        Buffer text;
+    } foreign_value;
+} DirectiveState;
+
+typedef struct {
+    Buffer file;   /* absolute; empty if there is none */
+    Buffer origin; /* the folder that the server was started in */
+    DirectiveState *states;
+
     EngineSettings engine;
     size_t query_buffer_limit; /* client-query-buffer-limit */
     OutputLimit output_limits[CLIENT_CLASSES];
@@ -30,12 +63,15 @@ typedef struct {
 
     Buffer bind; /* addresses, separated by spaces */
     size_t port;
+    Buffer unix_socket;
+    unsigned unix_socket_mode;
     size_t tcp_backlog;
     size_t tcp_keepalive; /* seconds; 0 is off */
     size_t idle_timeout;  /* likewise */
     size_t max_clients;
     bool protected_mode;
     Buffer password;
+    DefaultUser default_user;
     Allowance protected_configs;
 
     Buffer dir;
@@ -53,6 +89,12 @@ typedef struct {
 
     size_t hz;
     LogLevel log_level;
+    Buffer log_file;
+    Buffer pid_file;
+    bool daemonize;
+    Supervision supervision;
+    ShutdownManner on_sigterm;
+    ShutdownManner on_sigint;
     bool disable_thp;
 } Config;
 

@@ -1,4 +1,5 @@
 /* CONFIG. */
+#include "config_rewrite.h"
 #include "server.h"
 #include "venn/base/glob.h"
 #include "venn/base/mem.h"
@@ -20,14 +21,17 @@ static void reply_setting(Reply *reply, const Config *config, const Directive *d
 
 /* Each directive has two places in `spellings`: for its name and for its alias. */
 static const char *name_at(size_t place) {
-    const Directive *directive = &directives[place / 2];
+    const Directive *directive = directive_at(place / 2);
+    if (directive->access == SET_UNSEEN) {
+        return NULL;
+    }
     return place % 2 == 0 ? directive->name : directive->alias;
 }
 
 /* Fills the empty places that `pattern` asks for. A plain name is echoed in its own letter case. */
 static void mark_asked_for(Slice pattern, Slice *spellings) {
     Glob *glob = is_pattern(pattern) ? glob_compile(pattern, GLOB_ANY_CASE) : NULL;
-    for (size_t place = 0; place < 2 * directive_count; place++) {
+    for (size_t place = 0; place < 2 * directive_count(); place++) {
         const char *name = name_at(place);
         if (name && !spellings[place].data &&
             (glob ? glob_matches(glob, slice_of(name)) : slice_is_word(pattern, name))) {
@@ -39,7 +43,7 @@ static void mark_asked_for(Slice pattern, Slice *spellings) {
 
 static void get(Call *call) {
     const Server *server = call->command->context;
-    Slice *spellings = mem_zalloc(2 * directive_count * sizeof *spellings);
+    Slice *spellings = mem_zalloc(2 * directive_count() * sizeof *spellings);
     while (args_more(&call->args)) {
         mark_asked_for(args_pattern(&call->args), spellings);
     }
@@ -50,9 +54,9 @@ static void get(Call *call) {
     }
     Reply pairs = reply_make(call->reply->protocol);
     size_t count = 0;
-    for (size_t place = 0; place < 2 * directive_count; place++) {
+    for (size_t place = 0; place < 2 * directive_count(); place++) {
         if (spellings[place].data) {
-            reply_setting(&pairs, &server->config, &directives[place / 2], spellings[place]);
+            reply_setting(&pairs, &server->config, directive_at(place / 2), spellings[place]);
             count++;
         }
     }
@@ -96,7 +100,7 @@ static bool is_repeated(const Edit *edit, Slice name) {
 
 static bool add_change(Edit *edit, Slice name, Slice value) {
     const Directive *directive = directive_find(name);
-    if (!directive) {
+    if (!directive || directive->access == SET_UNSEEN) {
         reply_errorf(edit->reply,
                      "ERR Unknown option or number of arguments for CONFIG SET - '%.*s'",
                      (int)name.length, name.data);
@@ -191,10 +195,11 @@ static void set(Call *call) {
                  .reply = call->reply,
                  .may_set_protected =
                      allowance_covers(server->config.protected_configs, call->client),
-                 .changes = mem_zalloc(2 * directive_count * sizeof(Change))};
+                 .changes = mem_zalloc(2 * directive_count() * sizeof(Change))};
     if (read_changes(&edit, &call->args)) {
         if (store_changes(&edit) && apply_changes(&edit)) {
             follow_changes(&edit);
+            config_log_ignored(&server->config);
             reply_ok(call->reply);
         } else {
             undo_changes(&edit);
@@ -209,7 +214,18 @@ static void resetstat(Call *call) {
 }
 
 static void rewrite(Call *call) {
-    reply_error(call->reply, "ERR The server is running without a config file");
+    const Server *server = call->command->context;
+    Buffer why = {0};
+    if (server->config.file.length == 0) {
+        reply_error(call->reply, "ERR The server is running without a config file");
+    } else if (config_rewrite(&server->config, &why)) {
+        log_write(LOG_NOTICE, "CONFIG REWRITE has updated %s", config_text(&server->config.file));
+        reply_ok(call->reply);
+    } else {
+        log_write(LOG_WARNING, "CONFIG REWRITE has failed: %s", why.data);
+        reply_errorf(call->reply, "ERR Rewriting config file: %s", why.data);
+    }
+    buffer_release(&why);
 }
 
 #define ADMIN (CMD_ADMIN | CMD_NOSCRIPT | CMD_LOADING | CMD_STALE)
@@ -227,7 +243,7 @@ static const Command commands[] = {
     {"config|resetstat", resetstat, 2, ADMIN, .summary = "Zeroes the counters that INFO reports.",
      .since = "2.0.0", .tips = ON_ALL_NODES},
     {"config|rewrite", rewrite, 2, ADMIN,
-     .summary = "Fails, because the server runs without a configuration file.", .since = "2.8.0",
+     .summary = "Brings the configuration file into line with the present settings.", .since = "2.8.0",
      .tips = ON_ALL_NODES},
     {"config|help", call_reply_help, 2, CMD_LOADING | CMD_STALE,
      .summary = "Lists the subcommands.", .since = "5.0.0"},

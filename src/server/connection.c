@@ -22,7 +22,26 @@ static bool describe(const uv_tcp_t *socket, AddressGetter *get, char text[ADDRE
     bool six = address.any.sa_family == AF_INET6;
     (void)snprintf(text, ADDRESS_TEXT_MAX, six ? "[%s]:%d" : "%s:%d", ip,
                    ntohs(six ? address.six.sin6_port : address.four.sin_port));
-    return strcmp(ip, "127.0.0.1") == 0 || strcmp(ip, "::1") == 0;
+    return strncmp(ip, "127.", 4) == 0 || strcmp(ip, "::1") == 0;
+}
+
+static void describe_tcp(Connection *connection) {
+    const uv_tcp_t *socket = &connection->socket.tcp;
+    connection->client.local = describe(socket, uv_tcp_getpeername, connection->peer_address);
+    describe(socket, uv_tcp_getsockname, connection->own_address);
+}
+
+/* The address is one word of a row in CLIENT LIST. */
+static void describe_unix(Connection *connection) {
+    char *text = connection->peer_address;
+    (void)snprintf(text, ADDRESS_TEXT_MAX, "%s:0", config_text(&connection->server->config.unix_socket));
+    for (char *at = text; *at; at++) {
+        if ((unsigned char)*at <= ' ') {
+            *at = '?';
+        }
+    }
+    memcpy(connection->own_address, text, ADDRESS_TEXT_MAX);
+    connection->client.local = true;
 }
 
 Connection *connection_accept(Server *server, uv_stream_t *listener) {
@@ -37,19 +56,25 @@ Connection *connection_accept(Server *server, uv_stream_t *listener) {
     list_append(&server->connections.all, &connection->link);
     server->connections.count++;
 
-    uv_tcp_init(&server->loop, &connection->socket);
+    if (listener->type == UV_NAMED_PIPE) {
+        uv_pipe_init(&server->loop, &connection->socket.pipe, 0);
+    } else {
+        uv_tcp_init(&server->loop, &connection->socket.tcp);
+    }
     uv_timer_init(&server->loop, &connection->block_timer);
-    connection->socket.data = connection;
+    connection->socket.stream.data = connection;
     connection->block_timer.data = connection;
     connection->open_handles = 2;
-    if (uv_accept(listener, (uv_stream_t *)&connection->socket) != 0) {
+    if (uv_accept(listener, &connection->socket.stream) != 0) {
         connection_close(connection);
         return NULL;
     }
-    uv_tcp_nodelay(&connection->socket, 1);
-    connection->client.local =
-        describe(&connection->socket, uv_tcp_getpeername, connection->peer_address);
-    describe(&connection->socket, uv_tcp_getsockname, connection->own_address);
+    if (connection_is_unix(connection)) {
+        describe_unix(connection);
+    } else {
+        uv_tcp_nodelay(&connection->socket.tcp, 1);
+        describe_tcp(connection);
+    }
     turn_schedule(connection);
     return connection;
 }

@@ -3,12 +3,16 @@
 
 #include "server.h"
 
-enum { ADDRESS_TEXT_MAX = 64 };
+enum { ADDRESS_TEXT_MAX = 112 };
 
 typedef struct {
     Client client;
     Server *server;
-    uv_tcp_t socket;
+    union {
+        uv_stream_t stream;
+        uv_tcp_t tcp;
+        uv_pipe_t pipe;
+    } socket;
     uv_timer_t block_timer;
     uv_write_t write;
     Link link; /* in Connections.all, in order of id */
@@ -30,7 +34,7 @@ typedef struct {
     bool output_failed;
     bool closed;
 
-    char peer_address[ADDRESS_TEXT_MAX]; /* "ip:port", or "[ip]:port" */
+    char peer_address[ADDRESS_TEXT_MAX]; /* "ip:port", "[ip]:port" or "path:0" */
     char own_address[ADDRESS_TEXT_MAX];
     int64_t opened_us; /* on the wall clock */
     int64_t active_us;
@@ -57,6 +61,10 @@ void connection_close(Connection *connection);
 void connection_resume(Client *client);
 
 size_t connection_memory(const Connection *connection);
+
+static inline bool connection_is_unix(const Connection *connection) {
+    return connection->socket.stream.type == UV_NAMED_PIPE;
+}
 
 /* Bytes that it has sent and that have not been run. */
 static inline size_t connection_backlog(const Connection *connection) {

@@ -1,4 +1,4 @@
-/* Directives as data. One table of them serves the command line and CONFIG. */
+/* Directives as data. They serve the configuration file, the command line and CONFIG. */
 #pragma once
 
 #include "config.h"
@@ -7,10 +7,10 @@
 typedef enum {
     DIRECTIVE_SWITCH,  /* bool */
     DIRECTIVE_CHOICE,  /* an int or enum: the index among `choices` */
-    DIRECTIVE_INTEGER, /* size_t */
+    DIRECTIVE_INTEGER, /* size_t, in which a negative value has wrapped */
     DIRECTIVE_BYTES,   /* size_t, written with an optional unit */
     DIRECTIVE_TEXT,    /* Buffer */
-    DIRECTIVE_WORDS,   /* Buffer; on the command line, any number of arguments */
+    DIRECTIVE_WORDS,   /* Buffer; in a file or flag, any number of arguments */
     DIRECTIVE_CUSTOM,  /* whatever its `format` says; any number of arguments too */
 } DirectiveKind;
 
@@ -21,7 +21,12 @@ typedef struct {
     void (*print)(const void *field, Buffer *out);
 } DirectiveFormat;
 
-typedef enum { SET_ANY_TIME, SET_AT_START, SET_PROTECTED } DirectiveAccess;
+typedef enum {
+    SET_ANY_TIME,
+    SET_AT_START,
+    SET_PROTECTED,
+    SET_UNSEEN, /* at start, and CONFIG does not know of it */
+} DirectiveAccess;
 
 struct Server;
 
@@ -33,26 +38,47 @@ typedef struct {
     const char *initial;
     const char *description;
     const char *alias; /* may be NULL */
-    size_t min;
+    int64_t min;
     size_t max;
     const char *const *choices; /* ends in NULL */
     const DirectiveFormat *format;
-    /* If not NULL, why no value but the initial one is accepted. */
+    /* Redis or Valkey has it and Venn does not: its value is kept, and nothing reads it. */
+    bool foreign;
+    /* If not NULL, why only the initial value is accepted; or none, if it is SET_UNSEEN. */
     const char *limitation;
     /* May be NULL. Why a text is no value for it, or NULL. */
     const char *(*check)(Slice text);
-    bool accumulates; /* repeating its flag adds words; an empty one starts again */
+    bool accumulates; /* repeating it adds words; an empty one starts again */
     /* May be NULL. Makes a running server follow the new value, or says why it cannot. */
     bool (*apply)(struct Server *server, Buffer *why);
     /* May be NULL. The same for what cannot fail or be undone: runs once a whole change is in. */
     void (*follow)(struct Server *server);
 } Directive;
 
-extern const Directive directives[];
-extern const size_t directive_count;
+extern const Directive own_directives[];
+extern const size_t own_directive_count;
+extern const Directive foreign_directives[];
+extern const size_t foreign_directive_count;
+
+/* Both tables as one, Venn's own first. */
+static inline size_t directive_count(void) {
+    return own_directive_count + foreign_directive_count;
+}
+
+static inline const Directive *directive_at(size_t index) {
+    return index < own_directive_count ? &own_directives[index]
+                                       : &foreign_directives[index - own_directive_count];
+}
+
+static inline size_t directive_index(const Directive *directive) {
+    return directive->foreign ? own_directive_count + (size_t)(directive - foreign_directives)
+                              : (size_t)(directive - own_directives);
+}
 
 /* By name or alias, in any letter case. NULL when there is none. */
 const Directive *directive_find(Slice name);
+/* The name that takes the fewest edits to reach, or NULL when none is close. */
+const char *directive_nearest(Slice name);
 
 static inline bool directive_takes_words(const Directive *directive) {
     return directive->kind == DIRECTIVE_WORDS || directive->kind == DIRECTIVE_CUSTOM;
@@ -66,3 +92,6 @@ void config_release(Config *config);
 bool config_set(Config *config, const Directive *directive, Slice text, Buffer *why);
 /* Appends the value, as text that config_set accepts. */
 void config_get(const Config *config, const Directive *directive, Buffer *out);
+
+/* Names, in the log, each directive that has been given, has no effect and has not been named. */
+void config_log_ignored(Config *config);

@@ -1,7 +1,9 @@
-/* The table of directives, and how a running server follows a change to one. */
+/* The directives that Venn acts on, and how a running server follows a change to one. */
 #include "admission.h"
 #include "client_limits.h"
+#include "default_user.h"
 #include "server.h"
+#include "service.h"
 
 #include <limits.h>
 
@@ -42,6 +44,7 @@ static void follow_log_level(Server *server) {
 }
 
 static void follow_password(Server *server) {
+    server->config.default_user.declared = false;
     admission_set_passwords(&server->config);
 }
 
@@ -70,11 +73,16 @@ static bool apply_append_only(Server *server, Buffer *why) {
 }
 
 static const char *check_file_name(Slice text) {
-    bool is_name = text.length > 0 && !memchr(text.data, '/', text.length) &&
+    bool is_name = text.length > 0 && !memchr(text.data, '/', text.length) && !memchr(text.data, '\0', text.length) &&
                    !slice_equals(text, SLICE(".")) && !slice_equals(text, SLICE(".."));
     return is_name ? NULL : "must be a name in the working directory, not a path";
 }
 
+static const char *check_path(Slice text) {
+    return memchr(text.data, '\0', text.length) ? "a path cannot hold a NUL byte" : NULL;
+}
+
+static const char *const supervisors[] = {"no", "upstart", "systemd", "auto", NULL};
 static const char *const sync_policies[] = {"everysec", "always", "no", NULL};
 static const char *const log_levels[] = {"debug", "verbose", "notice", "warning", "nothing", NULL};
 static const char *const allowances[] = {"no", "yes", "local", NULL};
@@ -88,12 +96,18 @@ static const char *const eviction_policies[] = {
 
 enum { MIB = 1 << 20 };
 
-const Directive directives[] = {
+const Directive own_directives[] = {
     {"bind", FIELD(WORDS, bind), .initial = "* -::*",
      .description = "Addresses to listen on. One that starts with - may be unavailable.",
      .apply = apply_bind},
-    {"port", FIELD(INTEGER, port), .initial = "6379", .description = "The TCP port to listen on.",
+    {"port", FIELD(INTEGER, port), .initial = "6379", .description = "The TCP port to listen on. 0 is none.",
      .max = UINT16_MAX, .apply = apply_port},
+    {"unixsocket", FIELD(TEXT, unix_socket), .initial = "",
+     .description = "The path of a Unix socket to listen on too.", .access = SET_AT_START,
+     .check = check_path},
+    {"unixsocketperm", FIELD(CUSTOM, unix_socket_mode), .initial = "0",
+     .description = "That socket's permissions. 0 leaves them to the umask.",
+     .format = &permissions_format, .access = SET_AT_START},
     {"tcp-backlog", FIELD(INTEGER, tcp_backlog), .initial = "511",
      .description = "Connections that may wait to be accepted.", .max = INT_MAX,
      .access = SET_AT_START},
@@ -111,6 +125,10 @@ const Directive directives[] = {
     {"requirepass", FIELD(TEXT, password), .initial = "",
      .description = "The password that clients must give. Empty for none.",
      .follow = follow_password},
+    {"user", FIELD(CUSTOM, default_user), .initial = "",
+     .description = "The default user, with every right and either nopass or passwords. It "
+                    "overrides requirepass.",
+     .format = &default_user_format, .access = SET_UNSEEN},
     {"enable-protected-configs", FIELD(CHOICE, protected_configs), .initial = "no",
      .description =
          "Whether clients may set dir and dbfilename. With local, only those on loopback.",
@@ -156,7 +174,7 @@ const Directive directives[] = {
 
     {"dir", FIELD(TEXT, dir), .initial = ".",
      .description = "The working directory, which holds the data files.", .access = SET_PROTECTED,
-     .apply = apply_dir},
+     .check = check_path, .apply = apply_dir},
     {"save", FIELD(WORDS, save), .initial = "3600 1 300 100 60 10000",
      .description = "Pairs of seconds and changes: a snapshot is taken once any pair has passed. "
                     "Empty for never.",
@@ -209,8 +227,23 @@ const Directive directives[] = {
     {"loglevel", FIELD(CHOICE, log_level), .initial = "notice",
      .description = "The least important messages that are logged.", .choices = log_levels,
      .follow = follow_log_level},
+    {"logfile", FIELD(TEXT, log_file), .initial = "",
+     .description = "The file that messages are added to. Empty for standard output.",
+     .access = SET_AT_START, .check = check_path},
+    {"pidfile", FIELD(TEXT, pid_file), .initial = "",
+     .description = "A file that holds the process id while the server runs.",
+     .access = SET_AT_START, .check = check_path},
+    {"daemonize", FIELD(SWITCH, daemonize), .initial = "no",
+     .description = "Go into the background once ready, unless supervised.", .access = SET_AT_START},
+    {"supervised", FIELD(CHOICE, supervision), .initial = "no",
+     .description = "With systemd or auto, tell systemd when ready. upstart has no effect.",
+     .choices = supervisors, .access = SET_AT_START},
+    {"shutdown-on-sigterm", FIELD(CUSTOM, on_sigterm), .initial = "default",
+     .description = "The options of SHUTDOWN that SIGTERM acts with.", .format = &shutdown_format},
+    {"shutdown-on-sigint", FIELD(CUSTOM, on_sigint), .initial = "default",
+     .description = "The same for SIGINT.", .format = &shutdown_format},
     {"disable-thp", FIELD(SWITCH, disable_thp), .initial = "no",
      .description = "Turn transparent huge pages off for this process.", .access = SET_AT_START},
 };
 
-const size_t directive_count = COUNT_OF(directives);
+const size_t own_directive_count = COUNT_OF(own_directives);

@@ -1,4 +1,4 @@
-/* The command line: `--directive value ...`, --help and --version. */
+/* The command line: `[FILE] [--directive value ...]`, --help and --version. */
 #pragma once
 
 #include "directive.h"

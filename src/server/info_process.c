@@ -45,7 +45,7 @@ void info_server(Server *server, Buffer *out) {
     info_text(out, "redis_mode", "standalone");
     write_platform(out);
     info_signed(out, "process_id", getpid());
-    info_text(out, "process_supervised", "no");
+    info_text(out, "process_supervised", server->service.under_systemd ? "systemd" : "no");
     info_text(out, "run_id", server->metrics.run_id);
     info_count(out, "tcp_port", server->config.port);
     info_signed(out, "server_time_usec", now_us);
@@ -55,10 +55,15 @@ void info_server(Server *server, Buffer *out) {
     info_count(out, "configured_hz", server->config.hz);
     info_signed(out, "lru_clock", now_us / 1000000 % LRU_CLOCK_PERIOD);
     write_executable(out);
-    info_text(out, "config_file", "");
+    info_text(out, "config_file", buffer_slice(&server->config.file).data);
     info_count(out, "io_threads_active", 0);
     if (server->listeners.count > 0) {
         write_listener(&server->config, out);
+    }
+    if (server->listeners.unix_socket) {
+        buffer_printf(out, "listener1:name=unix,bind=");
+        info_append_inert(out, buffer_slice(&server->config.unix_socket), ",=");
+        buffer_printf(out, "\r\n");
     }
     info_text(out, "venn_version", VENN_VERSION);
 }

@@ -4,8 +4,11 @@
 #include "server.h"
 #include "venn/base/mem.h"
 
+#include <errno.h>
 #include <netdb.h>
 #include <stdio.h>
+#include <sys/un.h>
+#include <unistd.h>
 
 size_t listeners_count_addresses(const Config *config) {
     size_t count = 0;
@@ -86,8 +89,14 @@ static bool listen_on(Server *server, Slice address) {
     return excused;
 }
 
+static void close_tcp(Listeners *listeners) {
+    while (listeners->count > 0) {
+        uv_close((uv_handle_t *)listeners->sockets[--listeners->count], free_socket);
+    }
+}
+
 bool listeners_open(Server *server) {
-    listeners_close(server);
+    close_tcp(&server->listeners);
     if (listeners_count_addresses(&server->config) > BIND_ADDRESSES_MAX) {
         log_write(LOG_WARNING, "Cannot listen on more than %d addresses", BIND_ADDRESSES_MAX);
         return false;
@@ -95,16 +104,84 @@ bool listeners_open(Server *server) {
     Slice rest = buffer_slice(&server->config.bind);
     for (Slice address; server->config.port != 0 && config_next_word(&rest, &address);) {
         if (!listen_on(server, address)) {
-            listeners_close(server);
+            close_tcp(&server->listeners);
             return false;
         }
     }
     return true;
 }
 
+static bool parse_permissions(Slice text, void *field, Buffer *why) {
+    unsigned mode = text.length > 0 ? 0 : UINT_MAX;
+    for (size_t i = 0; i < text.length && mode <= ACCESSPERMS; i++) {
+        unsigned digit = (unsigned)(text.data[i] - '0');
+        mode = digit < 8 ? mode * 8 + digit : UINT_MAX;
+    }
+    if (mode > ACCESSPERMS) {
+        buffer_printf(why, "argument must be an octal number between 0 and 777 inclusive");
+        return false;
+    }
+    *(unsigned *)field = mode;
+    return true;
+}
+
+static void print_permissions(const void *field, Buffer *out) {
+    buffer_printf(out, "%o", *(const unsigned *)field);
+}
+
+const DirectiveFormat permissions_format = {"OCTAL", parse_permissions, print_permissions};
+
+/* A crash leaves its socket behind. One that answers, or another kind of file, is not ours. */
+static void remove_if_stale(const struct sockaddr_un *address) {
+    struct stat file;
+    int probe = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (lstat(address->sun_path, &file) == 0 && S_ISSOCK(file.st_mode) &&
+        connect(probe, (const struct sockaddr *)address, sizeof *address) != 0 &&
+        errno == ECONNREFUSED) {
+        unlink(address->sun_path);
+    }
+    close(probe);
+}
+
+static int listen_at_path(uv_pipe_t *socket, const Config *config) {
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    if (config->unix_socket.length >= sizeof address.sun_path) {
+        return UV_ENAMETOOLONG;
+    }
+    slice_copy_to(address.sun_path, buffer_slice(&config->unix_socket));
+    remove_if_stale(&address);
+    int status = uv_pipe_bind(socket, address.sun_path);
+    if (status == 0 && config->unix_socket_mode != 0 &&
+        chmod(address.sun_path, config->unix_socket_mode) != 0) {
+        status = uv_translate_sys_error(errno);
+    }
+    return status ? status : uv_listen((uv_stream_t *)socket, (int)config->tcp_backlog, on_connection);
+}
+
+bool listeners_open_unix(Server *server) {
+    if (server->config.unix_socket.length == 0) {
+        return true;
+    }
+    uv_pipe_t *socket = mem_alloc(sizeof *socket);
+    uv_pipe_init(&server->loop, socket, 0);
+    socket->data = server;
+    server->listeners.unix_socket = socket;
+    int status = listen_at_path(socket, &server->config);
+    if (status != 0) {
+        /* libuv reports a missing folder as a lack of permission. */
+        log_write(LOG_WARNING, "Cannot listen on the unixsocket %s: %s",
+                  config_text(&server->config.unix_socket),
+                  status == UV_EACCES ? "its folder is missing, or cannot be written" : uv_strerror(status));
+    }
+    return status == 0;
+}
+
 void listeners_close(Server *server) {
     Listeners *listeners = &server->listeners;
-    while (listeners->count > 0) {
-        uv_close((uv_handle_t *)listeners->sockets[--listeners->count], free_socket);
+    close_tcp(listeners);
+    if (listeners->unix_socket) {
+        /* This removes its file too. */
+        uv_close((uv_handle_t *)listeners->unix_socket, free_socket);
+        listeners->unix_socket = NULL;
     }
 }

@@ -41,15 +41,15 @@ static bool prepare_process(Server *server) {
     Config *config = &server->config;
     log_set_level(config->log_level);
     crash_watch();
-    admission_set_passwords(config);
     /* A write that fails is then an error to handle. */
     (void)signal(SIGPIPE, SIG_IGN);
     (void)signal(SIGXFSZ, SIG_IGN);
+    (void)signal(SIGHUP, SIG_IGN);
     hash_randomize();
     if (config->disable_thp) {
         allocator_disable_huge_pages();
     }
-    return enter_directory(server) && fit_max_clients(config);
+    return enter_directory(server) && service_begin(&server->service, config) && fit_max_clients(config);
 }
 
 void server_request_stop(Server *server) {
@@ -64,7 +64,8 @@ void server_request_stop(Server *server) {
 
 static void on_stop_signal(uv_signal_t *handle, int number) {
     log_write(LOG_NOTICE, "Received %s, shutting down", number == SIGINT ? "SIGINT" : "SIGTERM");
-    ((Server *)handle->data)->storage.stop_wanted = true;
+    Server *server = handle->data;
+    server->storage.stop_wanted = number == SIGINT ? &server->config.on_sigint : &server->config.on_sigterm;
 }
 
 static void watch_signals(Server *server) {
@@ -100,18 +101,30 @@ static void start(Server *server) {
     upkeep_start(server);
 }
 
+static void log_ready(const Server *server) {
+    if (server->listeners.count > 0) {
+        log_write(LOG_NOTICE, "Ready to accept connections on port %zu", server->config.port);
+    }
+    if (server->listeners.unix_socket) {
+        log_write(LOG_NOTICE, "Ready to accept connections at %s",
+                  config_text(&server->config.unix_socket));
+    }
+}
+
 static bool serve(Server *server) {
-    if (!listeners_open(server)) {
+    if (!listeners_open(server) || !listeners_open_unix(server)) {
         return false;
     }
-    if (server->listeners.count == 0) {
-        log_write(LOG_WARNING, "Configured to listen nowhere: check port and bind");
+    if (server->listeners.count == 0 && !server->listeners.unix_socket) {
+        log_write(LOG_WARNING, "Configured to listen nowhere: check port, bind and unixsocket");
         return false;
     }
+    service_write_pid(&server->service, &server->config);
     if (!storage_open(server)) {
         return server->stopping;
     }
-    log_write(LOG_NOTICE, "Ready to accept connections on port %zu", server->config.port);
+    log_ready(server);
+    service_announce_ready(&server->service);
     uv_run(&server->loop, UV_RUN_DEFAULT);
     return true;
 }
@@ -142,9 +155,12 @@ bool server_run(Server *server) {
         return false;
     }
     log_write(LOG_NOTICE, "Venn " VENN_VERSION " is starting");
+    config_log_ignored(&server->config);
+    admission_set_passwords(&server->config);
     start(server);
     bool served = serve(server);
     stop(server);
+    service_end(&server->service);
     log_write(LOG_NOTICE, "Venn has stopped");
     return served;
 }

@@ -4,6 +4,7 @@
 #include "directive.h"
 #include "listeners.h"
 #include "metrics.h"
+#include "service.h"
 #include "storage.h"
 #include "upkeep.h"
 #include "venn/commands/engine.h"
@@ -50,6 +51,7 @@ typedef struct Server {
     Upkeep upkeep;
     Metrics metrics;
     Storage storage;
+    Service service;
     uv_signal_t stop_signals[2];
     bool stopping;
 } Server;

@@ -151,8 +151,9 @@ static void start_what_is_wanted(void *context) {
     if ((needs_no_jobs ? jobs->running_count : jobs->in_place_count) > 0) {
         engine_when_idle(&server->engine, start_what_is_wanted, server);
     } else if (storage->stop_wanted) {
-        storage->stop_wanted = false;
-        storage_shut_down(server, SAVE_IF_CONFIGURED, false);
+        const ShutdownManner *manner = storage->stop_wanted;
+        storage->stop_wanted = NULL;
+        storage_shut_down(server, manner->save, manner->force);
     } else if (rewrite) {
         rewrite_start(server);
     } else {

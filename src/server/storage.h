@@ -2,6 +2,7 @@
  * persistence layer has the formats. */
 #pragma once
 
+#include "config.h"
 #include "venn/base/buffer.h"
 #include "venn/persistence/aof.h"
 #include "workers.h"
@@ -71,11 +72,9 @@ typedef struct {
     Child child;
     Loading loading;
     int folder; /* holds the locks on file names */
-    bool stop_wanted;
+    const ShutdownManner *stop_wanted; /* by a signal, or NULL */
     char refusal[128];
 } Storage;
-
-typedef enum { SAVE_IF_CONFIGURED, SAVE_ALWAYS, SAVE_NEVER } SaveChoice;
 
 /* storage.c */
 

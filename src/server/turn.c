@@ -22,7 +22,7 @@ enum {
 };
 
 static uv_stream_t *stream_of(Connection *connection) {
-    return (uv_stream_t *)&connection->socket;
+    return &connection->socket.stream;
 }
 
 static void do_nothing(uv_idle_t *handle) {

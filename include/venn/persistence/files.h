@@ -1,8 +1,8 @@
-/* Putting files on disk so that a crash leaves the old one or the new one. Each call returns 0 or
- * an errno value. */
+/* Putting files on disk so that a crash leaves the old one or the new one. An int result is 0
+ * or an errno value. */
 #pragma once
 
-#include "venn/base/slice.h"
+#include "venn/base/buffer.h"
 
 /* Writes all of it, through interruptions and short writes. */
 int file_write(int fd, Slice bytes);
@@ -14,3 +14,6 @@ int file_sync_folder(const char *path);
  * On failure the temporary file is removed. */
 int file_replace(const char *path, const char *temporary, int (*fill)(void *context, int fd),
                  void *context);
+
+/* Appends a path that stays true when the working directory changes. For "", that directory. */
+void file_append_absolute(Buffer *out, const char *path);

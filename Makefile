@@ -113,6 +113,7 @@ format:
 docs: all
 	@$(NEED) tools
 	$(PYTHON) tests/tools/command_reference.py $(SERVER) docs/commands.md
+	VENN_SERVER=$(SERVER) $(PYTHON) tests/server/test_configuration_page.py --write
 
 clean:
 	rm -rf $(BUILD)

@@ -36,7 +36,8 @@ static void report_state(Buffer *out, const Connection *connection) {
     size_t unflagged = out->length;
     buffer_printf(out, "%s%s%s%s%s", transaction->open ? "x" : "",
                   client->state == CLIENT_BLOCKED ? "b" : "", client->watch_broken ? "d" : "",
-                  client->state == CLIENT_CLOSING ? "c" : "", connection_is_unix(connection) ? "U" : "");
+                  client->state == CLIENT_CLOSING ? "c" : "",
+                  connection_is_unix(connection) ? "U" : "");
     if (out->length == unflagged) {
         buffer_append(out, SLICE("N"));
     }

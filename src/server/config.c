@@ -8,7 +8,8 @@
 #include <inttypes.h>
 
 static_assert(sizeof(LogLevel) == sizeof(int) && sizeof(Allowance) == sizeof(int) &&
-                  sizeof(SyncPolicy) == sizeof(int) && sizeof(EvictionPolicy) == sizeof(int) && sizeof(Supervision) == sizeof(int),
+                  sizeof(SyncPolicy) == sizeof(int) && sizeof(EvictionPolicy) == sizeof(int) &&
+                  sizeof(Supervision) == sizeof(int),
               "a choice is stored as an int");
 
 static const struct {

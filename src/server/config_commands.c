@@ -243,8 +243,8 @@ static const Command commands[] = {
     {"config|resetstat", resetstat, 2, ADMIN, .summary = "Zeroes the counters that INFO reports.",
      .since = "2.0.0", .tips = ON_ALL_NODES},
     {"config|rewrite", rewrite, 2, ADMIN,
-     .summary = "Brings the configuration file into line with the present settings.", .since = "2.8.0",
-     .tips = ON_ALL_NODES},
+     .summary = "Brings the configuration file into line with the present settings.",
+     .since = "2.8.0", .tips = ON_ALL_NODES},
     {"config|help", call_reply_help, 2, CMD_LOADING | CMD_STALE,
      .summary = "Lists the subcommands.", .since = "5.0.0"},
 };

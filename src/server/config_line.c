@@ -9,7 +9,8 @@
 
 /* What a word processor or a web page leaves in pasted text, in UTF-8. */
 static const char *const curly_quotes[] = {"\u2018", "\u2019", "\u201c", "\u201d"};
-static const char *const hidden_spaces[] = {"\u00a0", "\u200b", "\u202f", "\u3000", BYTE_ORDER_MARK};
+static const char *const hidden_spaces[] = {"\u00a0", "\u200b", "\u202f", "\u3000",
+                                            BYTE_ORDER_MARK};
 
 bool config_next_line(Slice *text, Slice *line) {
     size_t length = 0;
@@ -30,8 +31,9 @@ static bool starts_with(Slice text, const char *start) {
 /* Files that were joined have a byte-order mark in the middle. */
 static Slice without_indent(Slice text) {
     while (text.length > 0) {
-        size_t skipped = starts_with(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK)
-                                                            : isspace((unsigned char)*text.data) != 0;
+        size_t skipped = starts_with(text, BYTE_ORDER_MARK)
+                             ? strlen(BYTE_ORDER_MARK)
+                             : isspace((unsigned char)*text.data) != 0;
         if (skipped == 0) {
             break;
         }

@@ -82,7 +82,8 @@ static bool include(Config *config, const Slice *values, size_t count, int depth
         return false;
     }
     Buffer path = locate(config, values[0]);
-    bool accepted = (is_pattern(values[0]) ? read_matches : read_file)(config, path.data, depth + 1, why);
+    bool accepted =
+        (is_pattern(values[0]) ? read_matches : read_file)(config, path.data, depth + 1, why);
     buffer_release(&path);
     return accepted;
 }
@@ -162,7 +163,8 @@ bool config_read_text(Config *config, const char *name, Slice text, int depth, B
         if (fault) {
             buffer_printf(why, "%s", fault);
         }
-        accepted = !fault && (line.count == 0 || read_words(config, line.words, line.count, depth, why));
+        accepted =
+            !fault && (line.count == 0 || read_words(config, line.words, line.count, depth, why));
     }
     why->length = accepted ? start : why->length;
     config_line_release(&line);

@@ -53,7 +53,8 @@ static void write_value(Amendment *amendment, const Directive *directive) {
     }
     if (value.length > 0 || directive->access != SET_UNSEEN) {
         buffer_printf(out, "%s", directive->name);
-        (directive_takes_words(directive) ? write_words : config_append_word)(out, buffer_slice(&value));
+        (directive_takes_words(directive) ? write_words : config_append_word)(out,
+                                                                              buffer_slice(&value));
         buffer_printf(out, "%s", amendment->ending);
     }
     amendment->states[directive_index(directive)] = VALUE_WRITTEN;

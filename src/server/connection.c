@@ -34,7 +34,8 @@ static void describe_tcp(Connection *connection) {
 /* The address is one word of a row in CLIENT LIST. */
 static void describe_unix(Connection *connection) {
     char *text = connection->peer_address;
-    (void)snprintf(text, ADDRESS_TEXT_MAX, "%s:0", config_text(&connection->server->config.unix_socket));
+    (void)snprintf(text, ADDRESS_TEXT_MAX, "%s:0",
+                   config_text(&connection->server->config.unix_socket));
     for (char *at = text; *at; at++) {
         if ((unsigned char)*at <= ' ') {
             *at = '?';

@@ -1,6 +1,12 @@
 #include "default_user.h"
 
-typedef enum { ENABLED = 1, ALL_KEYS = 2, ALL_CHANNELS = 4, ALL_COMMANDS = 8, ALL_RIGHTS = 15 } Right;
+typedef enum {
+    ENABLED = 1,
+    ALL_KEYS = 2,
+    ALL_CHANNELS = 4,
+    ALL_COMMANDS = 8,
+    ALL_RIGHTS = 15
+} Right;
 
 static const struct {
     const char *rule;

@@ -73,8 +73,9 @@ static bool apply_append_only(Server *server, Buffer *why) {
 }
 
 static const char *check_file_name(Slice text) {
-    bool is_name = text.length > 0 && !memchr(text.data, '/', text.length) && !memchr(text.data, '\0', text.length) &&
-                   !slice_equals(text, SLICE(".")) && !slice_equals(text, SLICE(".."));
+    bool is_name = text.length > 0 && !memchr(text.data, '/', text.length) &&
+                   !memchr(text.data, '\0', text.length) && !slice_equals(text, SLICE(".")) &&
+                   !slice_equals(text, SLICE(".."));
     return is_name ? NULL : "must be a name in the working directory, not a path";
 }
 
@@ -100,8 +101,9 @@ const Directive own_directives[] = {
     {"bind", FIELD(WORDS, bind), .initial = "* -::*",
      .description = "Addresses to listen on. One that starts with - may be unavailable.",
      .apply = apply_bind},
-    {"port", FIELD(INTEGER, port), .initial = "6379", .description = "The TCP port to listen on. 0 is none.",
-     .max = UINT16_MAX, .apply = apply_port},
+    {"port", FIELD(INTEGER, port), .initial = "6379",
+     .description = "The TCP port to listen on. 0 is none.", .max = UINT16_MAX,
+     .apply = apply_port},
     {"unixsocket", FIELD(TEXT, unix_socket), .initial = "",
      .description = "The path of a Unix socket to listen on too.", .access = SET_AT_START,
      .check = check_path},
@@ -234,7 +236,8 @@ const Directive own_directives[] = {
      .description = "A file that holds the process id while the server runs.",
      .access = SET_AT_START, .check = check_path},
     {"daemonize", FIELD(SWITCH, daemonize), .initial = "no",
-     .description = "Go into the background once ready, unless supervised.", .access = SET_AT_START},
+     .description = "Go into the background once ready, unless supervised.",
+     .access = SET_AT_START},
     {"supervised", FIELD(CHOICE, supervision), .initial = "no",
      .description = "With systemd or auto, tell systemd when ready. upstart has no effect.",
      .choices = supervisors, .access = SET_AT_START},

@@ -155,7 +155,8 @@ static int listen_at_path(uv_pipe_t *socket, const Config *config) {
         chmod(address.sun_path, config->unix_socket_mode) != 0) {
         status = uv_translate_sys_error(errno);
     }
-    return status ? status : uv_listen((uv_stream_t *)socket, (int)config->tcp_backlog, on_connection);
+    return status ? status
+                  : uv_listen((uv_stream_t *)socket, (int)config->tcp_backlog, on_connection);
 }
 
 bool listeners_open_unix(Server *server) {
@@ -171,7 +172,8 @@ bool listeners_open_unix(Server *server) {
         /* libuv reports a missing folder as a lack of permission. */
         log_write(LOG_WARNING, "Cannot listen on the unixsocket %s: %s",
                   config_text(&server->config.unix_socket),
-                  status == UV_EACCES ? "its folder is missing, or cannot be written" : uv_strerror(status));
+                  status == UV_EACCES ? "its folder is missing, or cannot be written"
+                                      : uv_strerror(status));
     }
     return status == 0;
 }

@@ -13,8 +13,8 @@ typedef struct {
 
 extern const DirectiveFormat permissions_format;
 
-/* Listens on TCP where the config says, in place of any earlier sockets; on port 0, nowhere. On failure
- * it logs the reason and listens nowhere. */
+/* Listens on TCP where the config says, in place of any earlier sockets; on port 0, nowhere. On
+ * failure it logs the reason and listens nowhere. */
 bool listeners_open(struct Server *server);
 /* Once, at start. Logs the reason for a failure. */
 bool listeners_open_unix(struct Server *server);

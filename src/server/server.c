@@ -49,7 +49,8 @@ static bool prepare_process(Server *server) {
     if (config->disable_thp) {
         allocator_disable_huge_pages();
     }
-    return enter_directory(server) && service_begin(&server->service, config) && fit_max_clients(config);
+    return enter_directory(server) && service_begin(&server->service, config) &&
+           fit_max_clients(config);
 }
 
 void server_request_stop(Server *server) {
@@ -65,7 +66,8 @@ void server_request_stop(Server *server) {
 static void on_stop_signal(uv_signal_t *handle, int number) {
     log_write(LOG_NOTICE, "Received %s, shutting down", number == SIGINT ? "SIGINT" : "SIGTERM");
     Server *server = handle->data;
-    server->storage.stop_wanted = number == SIGINT ? &server->config.on_sigint : &server->config.on_sigterm;
+    server->storage.stop_wanted =
+        number == SIGINT ? &server->config.on_sigint : &server->config.on_sigterm;
 }
 
 static void watch_signals(Server *server) {

@@ -28,7 +28,8 @@ static bool parse_shutdown(Slice text, void *field, Buffer *why) {
         }
     }
     if (!known || count == 0) {
-        buffer_printf(why, "argument(s) must be one of the following: default, save, nosave, now, force");
+        buffer_printf(
+            why, "argument(s) must be one of the following: default, save, nosave, now, force");
     } else if (contradicts) {
         buffer_printf(why, "shutdown options SAVE and NOSAVE can't be used simultaneously");
     } else {
@@ -61,7 +62,8 @@ static bool open_log(const Config *config) {
     return opened;
 }
 
-/* The parent waits, so that its exit status and its terminal tell whether the server has started. */
+/* The parent waits, so that its exit status and its terminal tell whether the server has started.
+ */
 static bool detach(Service *service) {
     int ends[2];
     pid_t child = pipe2(ends, O_CLOEXEC) == 0 ? fork() : -1;

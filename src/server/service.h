@@ -13,7 +13,8 @@ typedef struct {
 
 extern const DirectiveFormat shutdown_format;
 
-/* In the working directory, and before any thread starts. With `daemonize`, only a child returns. */
+/* In the working directory, and before any thread starts. With `daemonize`, only a child returns.
+ */
 bool service_begin(Service *service, const Config *config);
 /* Once the port is ours, so that a second server cannot replace the first one's pid file. */
 void service_write_pid(Service *service, const Config *config);

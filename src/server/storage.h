@@ -71,7 +71,7 @@ typedef struct {
     Journal journal;
     Child child;
     Loading loading;
-    int folder; /* holds the locks on file names */
+    int folder;                        /* holds the locks on file names */
     const ShutdownManner *stop_wanted; /* by a signal, or NULL */
     char refusal[128];
 } Storage;

@@ -159,7 +159,9 @@ class Requests(CappedTest):
 
 class Descriptors(CappedTest):
     # The server that injects faults needs descriptors of its own to read its rules.
-    binary = os.path.abspath(os.environ["VENN_SERVER"])
+    @property
+    def binary(self) -> str:
+        return os.path.abspath(os.environ["VENN_SERVER"])
 
     def test_running_out_is_survived(self) -> None:
         client = self.start(ALWAYS)

@@ -109,8 +109,11 @@ class Step(NamedTuple):
 class VolumeTest(unittest.TestCase):
     """Gives each test an empty data folder, and runs one server at a time on it."""
 
-    binary = os.path.abspath(os.environ["VENN_FAULTY_SERVER"])
     process: subprocess.Popen[bytes]
+
+    @property
+    def binary(self) -> str:
+        return os.path.abspath(os.environ["VENN_FAULTY_SERVER"])
 
     def setUp(self) -> None:
         self.root = Path(self.enterContext(tempfile.TemporaryDirectory())).resolve()
@@ -133,7 +136,7 @@ class VolumeTest(unittest.TestCase):
         self.flags = flags
         with (self.root / "log").open("wb") as log, (self.root / "errors").open("wb") as errors:
             command = self.command(flags, self.port)
-            self.process = subprocess.Popen(command, stdout=log, stderr=errors, env=self.environment())
+            self.process = subprocess.Popen(command, stdout=log, stderr=errors, env=self.environment(), cwd=self.root)
         self.addCleanup(self.finish, self.process)
 
     def finish(self, process: subprocess.Popen[bytes]) -> None:

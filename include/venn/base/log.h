@@ -7,8 +7,8 @@ typedef enum { LOG_DEBUG, LOG_VERBOSE, LOG_NOTICE, LOG_WARNING, LOG_NOTHING } Lo
 /* Lines below `level` are dropped. LOG_NOTICE until set. */
 void log_set_level(LogLevel level);
 
-/* Sends the log to an absolute path in place of standard output, or fails with errno set. The file is opened
- * for each line, so it can be rotated at any time. Called before any thread starts. */
+/* Sends the log to an absolute path in place of standard output, or fails with errno set. The file
+ * is opened for each line, so it can be rotated at any time. Called before any thread starts. */
 bool log_set_file(const char *path);
 /* While this is on, warnings that go to a file go to standard error too. */
 void log_echo_warnings(bool on);

@@ -6,6 +6,7 @@
 #   make test-sanitize        those tests under ASan and UBSan, and the job tests under TSan
 #   make test-peers           compare replies and exchange files with the peers (needs micromamba)
 #   make test-peers-sanitize  a shorter comparison, on the sanitizers' builds
+#   make fuzz [ARGS=TARGET]   run each libFuzzer target for FUZZ_SECONDS
 #   make bench [ARGS=...]     measure beside Redis 8.8 and Valkey 9.1 (needs micromamba)
 #   make bench-growth         time big commands at a million and at ten million members
 #   make lint, make format    check the sources; lay out the C
@@ -15,6 +16,7 @@
 BUILD ?= build
 JOBS ?= $(shell nproc)
 WERROR ?= OFF
+FUZZ_SECONDS ?= 15
 # Debian's Python packages belong to Debian's interpreter, whatever comes first on PATH.
 export PYTHON ?= /usr/bin/python3
 export PYTHONPATH := $(CURDIR)/tests/tools
@@ -37,7 +39,7 @@ PYTHON_TOOLS = $(shell find tests -name '*.py' -not -path 'tests/clients/*')
 SHELL_SCRIPTS = .ci/run $(shell find packaging tests -name '*.sh')
 
 .PHONY: all run test test-sanitize test-peers test-peers-sanitize bench bench-growth lint format \
-	docs clean test-build asan-build tsan-build
+	docs clean fuzz test-build asan-build tsan-build
 # Several targets share a build folder and apt's lock. Each is parallel within itself.
 .NOTPARALLEL:
 
@@ -87,6 +89,13 @@ test-peers-sanitize: asan-build tsan-build
 	$(FIXED_ADDRESSES) $(DIFFERENTIAL) $(BUILD)/asan/venn-server --commands 20000
 	$(FIXED_ADDRESSES) $(DIFFERENTIAL) $(BUILD)/asan/venn-server --commands 20000 $(ALL_JOBS)
 	$(FIXED_ADDRESSES) $(DIFFERENTIAL) $(BUILD)/tsan/venn-server --commands 20000 $(ALL_JOBS)
+
+fuzz:
+	@$(NEED) build tools test fuzz
+	@$(CONFIGURE) -B $(BUILD)/fuzz -DCMAKE_C_COMPILER=clang -DCMAKE_BUILD_TYPE=RelWithDebInfo \
+		-DCMAKE_C_FLAGS_RELWITHDEBINFO='-O1 -g' -DVENN_SANITIZE=fuzzer-no-link,address,undefined $(WITH_TESTS)
+	@$(call COMPILE,$(BUILD)/fuzz) --target fuzzers
+	$(FIXED_ADDRESSES) $(PYTHON) tests/fuzz/run.py $(BUILD)/fuzz --seconds $(FUZZ_SECONDS) $(ARGS)
 
 bench: all
 	@$(NEED) tools

@@ -79,5 +79,23 @@ foreach(source ${PYTHON_TESTS})
   endif()
 endforeach()
 
+# tests/fuzz/fuzz_NAME.c is the executable fuzz_NAME. The test fuzz/NAME runs it on known inputs.
+file(GLOB FUZZ_SOURCES CONFIGURE_DEPENDS fuzz/fuzz_*.c)
+add_custom_target(fuzzers)
+foreach(source ${FUZZ_SOURCES})
+  cmake_path(GET source STEM target)
+  string(REPLACE "fuzz_" "" name ${target})
+  add_executable(${target} ${source})
+  target_link_libraries(${target} PRIVATE test_support)
+  add_dependencies(fuzzers ${target})
+  if(VENN_SANITIZE MATCHES "fuzzer")
+    target_link_options(${target} PRIVATE -fsanitize=fuzzer)
+  else()
+    target_sources(${target} PRIVATE fuzz/replay.c)
+  endif()
+  venn_test(fuzz/${name} ENVIRONMENT PYTHONPATH=${TOOLS}
+    COMMAND ${VENN_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/fuzz/run.py ${PROJECT_BINARY_DIR} ${name})
+endforeach()
+
 venn_test(docs/commands COMMAND ${VENN_PYTHON} ${TOOLS}/command_reference.py
   ${SERVER} --check ${PROJECT_SOURCE_DIR}/docs/commands.md)

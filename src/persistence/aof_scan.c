@@ -260,7 +260,9 @@ static Step take_annotation(Scan *scan, Slice input) {
         return STEP_STARVED;
     }
     size_t torn = annotation_torn_size(input, line.length);
-    return torn ? pass(scan, torn) : take_line(scan, line);
+    /* The torn part is no place for the log to end, since the next line would join it. */
+    scan->at += torn;
+    return torn ? STEP_TAKEN : take_line(scan, line);
 }
 
 static Step report_progress(Scan *scan) {

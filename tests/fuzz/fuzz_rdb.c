@@ -1,0 +1,53 @@
+/* Whatever loads, as a snapshot or as a payload of RESTORE, is sound and can be stored again.
+ * Checksums are made to fit, so that the fuzzer reaches what lies behind them. */
+#include "fuzz/fuzz.h"
+#include "fuzz/soundness.h"
+#include "persistence/rdb_scene.h"
+#include "venn/base/mem.h"
+
+static void try_snapshot(Slice bytes) {
+    Scene first;
+    scene_init(&first);
+    if (scene_load(&first, bytes)) {
+        expect_sound_keyspace(first.world.keyspace, DBS);
+        Scene second;
+        scene_init(&second);
+        Buffer saved = scene_save(&first, true);
+        assert_true(scene_load(&second, buffer_slice(&saved)));
+        assert_int_equal(second.load.keys_loaded, first.load.keys_loaded);
+        buffer_release(&saved);
+        scene_release(&second);
+    }
+    scene_release(&first);
+}
+
+static void try_payload(Slice bytes, const ValueLimits *limits) {
+    Value value;
+    if (rdb_restore(bytes, 1, limits, &value) != RESTORE_DONE) {
+        return;
+    }
+    Buffer dumped = {0};
+    Value again;
+    rdb_dump(&value, true, &dumped);
+    assert_int_equal(rdb_restore(buffer_slice(&dumped), 1, limits, &again), RESTORE_DONE);
+    expect_same_value(&value, &again);
+    buffer_release(&dumped);
+    value_free(&again);
+    value_free(&value);
+}
+
+FUZZ(input) {
+    if (input.length < CHECKSUM_SIZE) {
+        return;
+    }
+    log_set_level(LOG_NOTHING);
+    size_t memory = mem_used();
+    Buffer bytes = {0};
+    buffer_append(&bytes, input);
+    repair_checksum(&bytes);
+    try_snapshot(buffer_slice(&bytes));
+    try_payload(buffer_slice(&bytes), &world_limits);
+    try_payload(buffer_slice(&bytes), &(ValueLimits){1, 1, 4, 1, 4, true});
+    buffer_release(&bytes);
+    assert_int_equal(mem_used(), memory);
+}

@@ -65,6 +65,8 @@ if(CMAKE_BUILD_TYPE STREQUAL "Release" AND NOT VENN_SANITIZE)
   target_link_options(venn-server PRIVATE -flto=auto)
 endif()
 
+include(packaging/install.cmake)
+
 if(VENN_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -2,15 +2,19 @@
 #
 #   make                      the release build, build/venn-server
 #   make run [ARGS=...]       serve on 127.0.0.1, with data files in .data/
+#   make package              a Debian package, in build/
 #   make test [ARGS=...]      every test that needs only Debian's packages; ARGS go to ctest
 #   make test-sanitize        those tests under ASan and UBSan, and the job tests under TSan
 #   make test-peers           compare replies and exchange files with the peers (needs micromamba)
 #   make test-peers-sanitize  a shorter comparison, on the sanitizers' builds
+#   make test-image           build the Dockerfile and run it (needs root and micromamba)
+#   make test-package         install the package, and from a clone (needs root)
+#   make test-remote          protected mode, in a network namespace (needs root)
 #   make fuzz [ARGS=TARGET]   run each libFuzzer target for FUZZ_SECONDS
 #   make bench [ARGS=...]     measure beside Redis 8.8 and Valkey 9.1 (needs micromamba)
 #   make bench-growth         time big commands at a million and at ten million members
 #   make lint, make format    check the sources; lay out the C
-#   make docs                 regenerate docs/commands.md
+#   make docs                 regenerate the tables of commands and directives
 #   make clean                remove build/
 
 BUILD ?= build
@@ -36,10 +40,10 @@ FIXED_ADDRESSES = $(shell setarch -R true 2>/dev/null && echo setarch -R)
 
 C_FILES = $(shell find src include tests -name '*.[ch]')
 PYTHON_TOOLS = $(shell find tests -name '*.py' -not -path 'tests/clients/*')
-SHELL_SCRIPTS = .ci/run $(shell find packaging tests -name '*.sh')
+SHELL_SCRIPTS = .ci/run $(wildcard packaging/debian/p*) $(shell find packaging tests -name '*.sh')
 
 .PHONY: all run test test-sanitize test-peers test-peers-sanitize bench bench-growth lint format \
-	docs clean fuzz test-build asan-build tsan-build
+	docs clean package test-image test-package test-remote fuzz test-build asan-build tsan-build
 # Several targets share a build folder and apt's lock. Each is parallel within itself.
 .NOTPARALLEL:
 
@@ -51,6 +55,10 @@ all:
 run: all
 	@mkdir -p .data
 	exec $(SERVER) --bind 127.0.0.1 --dir .data $(ARGS)
+
+package: all
+	@$(NEED) package
+	cd $(BUILD) && cpack
 
 test-build:
 	@$(NEED) build tools test
@@ -78,6 +86,7 @@ test-peers: test-build
 	for test in server_test_protocol $(addprefix commands_test_,blocking collections member_scans watch); \
 	do VENN_SERVER="$$redis" $(BUILD)/tests/$$test || exit; done
 	$(PYTHON) tests/peers/command_table.py $(SERVER)
+	VENN_SERVER=$(SERVER) $(PYTHON) tests/peers/configs.py
 	$(PYTHON) tests/peers/payloads.py $(SERVER)
 	$(DIFFERENTIAL) $(SERVER)
 	$(DIFFERENTIAL) $(SERVER) $(ALL_JOBS)
@@ -89,6 +98,19 @@ test-peers-sanitize: asan-build tsan-build
 	$(FIXED_ADDRESSES) $(DIFFERENTIAL) $(BUILD)/asan/venn-server --commands 20000
 	$(FIXED_ADDRESSES) $(DIFFERENTIAL) $(BUILD)/asan/venn-server --commands 20000 $(ALL_JOBS)
 	$(FIXED_ADDRESSES) $(DIFFERENTIAL) $(BUILD)/tsan/venn-server --commands 20000 $(ALL_JOBS)
+
+test-image:
+	@$(NEED) tools host
+	@mkdir -p $(BUILD)
+	VENN_BUILD=$(BUILD) $(PYTHON) tests/host/image.py $(ARGS)
+
+test-package: package
+	@$(NEED) tools host
+	VENN_BUILD=$(BUILD) $(PYTHON) tests/host/package.py $(ARGS)
+
+test-remote: all
+	@$(NEED) tools host
+	VENN_SERVER=$(SERVER) $(PYTHON) tests/host/remote.py $(ARGS)
 
 fuzz:
 	@$(NEED) build tools test fuzz

@@ -1,0 +1,161 @@
+"""Builds the Dockerfile, and runs the forms that compose files use through the image's entry point."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import shlex
+import shutil
+import subprocess
+import tempfile
+import unittest
+import urllib.request
+from collections.abc import Iterator
+from pathlib import Path
+
+from containers import BASE, PROJECT, Store, output, running
+from network import REMOTE, leave_the_machines_network
+from volume import wait_for
+
+REDIS_USER = 999
+LOCKED_DOWN = "--cap-drop ALL"
+
+
+class Image(unittest.TestCase):
+    store: Store
+    container: str
+    entry_point: list[str]
+    default_command: list[str]
+    compose: Path
+
+    @classmethod
+    def setUpClass(cls) -> None:
+        cls.store = Store()
+        cls.store("build", "--isolation", "chroot", "--build-arg", f"BASE={BASE}", "--tag", "venn", str(PROJECT))
+        config = json.loads(cls.store("inspect", "--type", "image", "venn"))["OCIv1"]["config"]
+        cls.entry_point, cls.default_command = config["Entrypoint"], config["Cmd"]
+        cls.container = cls.store("from", "--pull-never", "venn")
+        prefix = Path(cls.enterClassContext(tempfile.TemporaryDirectory()), "compose")
+        output("micromamba", "create", "-y", "-q", "-p", prefix, "-c", "conda-forge", "docker-compose")
+        cls.compose = prefix / "bin" / "docker-compose"
+        leave_the_machines_network()
+
+    def setUp(self) -> None:
+        """The data folder is root's, as a bind mount that Docker has made is."""
+        self.data = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        self.data.chmod(0o755)
+
+    @contextlib.contextmanager
+    def serving(self, command: str = "", options: str = "", user: int = REDIS_USER) -> Iterator[None]:
+        words = self.entry_point + (shlex.split(command) or self.default_command)
+        with running(self.store.command(self.container, words, ["-v", f"{self.data}:/data", *options.split()])) as pid:
+            self.assertRegex(Path(f"/proc/{pid}/status").read_text(), rf"\nUid:(\t{user}){{4}}\n")
+            yield
+
+    def inside(self, command: str) -> str:
+        return output(*self.store.command(self.container, shlex.split(command)))
+
+    def cli(self, arguments: str) -> str:
+        """As another container would."""
+        return self.inside(f"redis-cli -h {REMOTE} {arguments}")
+
+    def owners(self) -> set[int]:
+        return {path.lstat().st_uid for path in self.data.rglob("*")}
+
+    def test_default_command_serves_other_containers_and_keeps_the_data(self) -> None:
+        with self.serving():
+            self.assertEqual(self.inside("redis-cli ping"), "PONG")
+            self.assertEqual(self.cli("SADD tags a b"), "2")
+        self.assertEqual((os.listdir(self.data), self.owners()), (["dump.rdb"], {REDIS_USER}))
+        with self.serving():
+            self.assertEqual(self.cli("SCARD tags"), "2")
+
+    def test_forms_of_command(self) -> None:
+        for number, command in enumerate(
+            [
+                "redis-server --appendonly yes",
+                "--appendonly yes --save 60 1 --loglevel warning",
+                "sh -c 'redis-server --appendonly yes'",
+                "sh -c 'exec redis-server --appendonly yes'",
+                "/usr/local/bin/redis-server '--save 900 1' '--appendonly yes'",
+                "valkey-server --appendonly yes",
+            ]
+        ):
+            with self.subTest(command), self.serving(command):
+                self.assertEqual(self.cli("INCR starts"), str(number + 1))
+                self.assertEqual(self.cli("CONFIG GET appendonly").split(), ["appendonly", "yes"])
+
+    def test_mounted_configuration_and_health_check_with_a_password(self) -> None:
+        file = Path(self.enterContext(tempfile.TemporaryDirectory()), "redis.conf")
+        file.write_bytes(b"requirepass secret\r\nio-threads 2\r\n")
+        inside = "/usr/local/etc/redis/redis.conf"
+        for command in (f"redis-server {inside}", inside):
+            with self.serving(command, f"-v {file}:{inside}:ro"):
+                self.assertEqual(self.inside("redis-cli -a secret ping"), "PONG")
+                self.assertIn("NOAUTH", self.cli("ping"))
+
+    def test_protected_mode_can_be_turned_back_on(self) -> None:
+        with self.serving("--protected-mode yes"):
+            self.assertIn("DENIED", self.cli("ping"))
+
+    def test_volume_of_redis_is_taken_over_but_not_what_it_links_to(self) -> None:
+        shutil.copy(PROJECT / "tests" / "fixtures" / "redis-8.8.rdb", self.data / "dump.rdb")
+        (self.data / "dump.rdb").chmod(0o600)
+        (self.data / "link").symlink_to("/etc/passwd")
+        with self.serving():
+            self.assertGreater(int(self.cli("DBSIZE")), 0)
+        self.assertEqual(self.owners(), {REDIS_USER})
+        self.assertEqual(self.inside("stat -c %u /etc/passwd"), "0")
+
+    def test_any_user_on_a_read_only_root_without_capabilities(self) -> None:
+        root = Path(self.store("mount", self.container))
+        # A named volume starts with the owner and mode of the image's folder.
+        seed = (root / "data").stat()
+        os.chown(self.data, seed.st_uid, seed.st_gid)
+        self.data.chmod(seed.st_mode)
+        output("mount", "--bind", "-o", "ro", root, root)
+        self.addCleanup(output, "umount", root)
+        for user in (REDIS_USER, 1234, 0):
+            with self.subTest(user), self.serving("--appendonly yes", f"--user {user}:{user} {LOCKED_DOWN}", user):
+                self.assertEqual(self.cli("SAVE"), "OK")
+                self.assertEqual(self.inside("sh -c 'touch /tmp/file || echo refused'"), "refused")
+            self.assertEqual(self.owners(), {user})
+            output("find", self.data, "-mindepth", "1", "-delete")
+
+    def test_compose_file(self) -> None:
+        listing = [self.compose, "-f", PROJECT / "compose.yaml"]
+        self.assertEqual(output(*listing, "config", "--services"), "venn")
+        services = json.loads(output(*listing, "--profile", "metrics", "config", "--format", "json"))["services"]
+        published = [port["host_ip"] for service in services.values() for port in service["ports"]]
+        self.assertEqual(published, ["127.0.0.1", "127.0.0.1"])
+        venn = services["venn"]
+        self.assertEqual([volume["target"] for volume in venn["volumes"]], ["/data"])
+        check = shlex.join(venn["healthcheck"]["test"][1:])
+        self.assertRaises(AssertionError, self.inside, check)
+        with self.serving(shlex.join(venn["command"])):
+            self.assertEqual(self.inside(check), "PONG")
+            self.cli("SADD tags a")
+            address = services["exporter"]["environment"]["REDIS_ADDR"].replace("venn", REMOTE)
+            self.assertLessEqual({"redis_up 1", 'redis_db_keys{db="db0"} 1'}, set(metrics_of(address)))
+
+
+def metrics_of(address: str) -> list[str]:
+    lines: list[str] = []
+
+    def scrape() -> list[str]:
+        with contextlib.suppress(OSError), urllib.request.urlopen("http://127.0.0.1:9121/metrics") as reply:
+            lines.extend(reply.read().decode().splitlines())
+        return lines
+
+    exporter = ["env", f"REDIS_ADDR={address}", "prometheus-redis-exporter"]
+    with subprocess.Popen(exporter, stderr=subprocess.DEVNULL) as process:
+        try:
+            wait_for(scrape, "the exporter")
+        finally:
+            process.terminate()
+    return lines
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -85,6 +85,7 @@ test-peers: test-build
 	$(PYTHON) tests/tools/replay.py "$$redis" tests/cases/*.cases && \
 	for test in server_test_protocol $(addprefix commands_test_,blocking collections member_scans watch); \
 	do VENN_SERVER="$$redis" $(BUILD)/tests/$$test || exit; done
+	VENN_SERVER=$$(tests/tools/peers.sh)/redis/bin/redis-server $(PYTHON) tests/clients/test_recipes.py
 	$(PYTHON) tests/peers/command_table.py $(SERVER)
 	VENN_SERVER=$(SERVER) $(PYTHON) tests/peers/configs.py
 	$(PYTHON) tests/peers/payloads.py $(SERVER)

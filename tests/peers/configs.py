@@ -4,8 +4,8 @@
 from __future__ import annotations
 
 import os
+import re
 import shlex
-import shutil
 import subprocess
 import unittest
 from pathlib import Path
@@ -16,6 +16,8 @@ INSTALLER = Path(__file__).resolve().parents[1] / "tools" / "peers.sh"
 PEERS = Path(subprocess.run([INSTALLER], stdout=subprocess.PIPE, text=True, check=True).stdout.strip())
 REDIS, VALKEY = (str(PEERS / name / "bin" / f"{name}-server") for name in ("redis", "valkey"))
 VENN = os.path.abspath(os.environ["VENN_SERVER"])
+# The packager has put a folder that does not exist in the place of the original's.
+STOCK = re.sub(r"(?m)^dir .*", "dir ./", (PEERS / "redis" / "etc" / "redis.conf").read_text())
 CHANGES = "CONFIG SET requirepass 'a \"b\"' maxmemory 1gb save '5 6 7 8' slowlog-max-len 9 appendfsync no"
 
 
@@ -48,12 +50,12 @@ class Configs(VolumeTest):
         self.expect_same_values("disable-thp")
 
     def test_stock_file(self) -> None:
-        shutil.copy(PEERS / "redis" / "etc" / "redis.conf", self.file)
+        self.file.write_text(STOCK)
         self.expect_same_values()
 
     def test_rewritten_files_mean_the_same_to_both(self) -> None:
         for writer in (REDIS, VENN):
-            shutil.copy(PEERS / "redis" / "etc" / "redis.conf", self.file)
+            self.file.write_text(STOCK)
             self.run_on(writer).do(CHANGES, "CONFIG REWRITE")
             self.stop()
             self.expect_same_values()

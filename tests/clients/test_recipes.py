@@ -1,0 +1,27 @@
+"""Runs the sessions of docs/recipes.md through redis-cli, one after another on one server."""
+
+import os
+import re
+import subprocess
+import unittest
+from pathlib import Path
+
+from resp import serve
+
+PAGE = Path(__file__).resolve().parents[2] / "docs" / "recipes.md"
+
+
+class Recipes(unittest.TestCase):
+    def test_every_session_prints_what_the_page_shows(self):
+        sessions = re.findall(r"```console\n(.*?)```", PAGE.read_text("utf-8"), re.DOTALL)
+        self.assertEqual(2 * len(sessions), PAGE.read_text("utf-8").count("```"))
+        with serve(os.environ["VENN_SERVER"]) as server:
+            for session in sessions:
+                typed = "".join(re.findall(r"(?m)^> (.*\n)", session))
+                shown = re.sub(r"(?m)^> .*\n", "", session)
+                printed = subprocess.check_output(["redis-cli", "-p", str(server.port), "--no-raw"], input=typed, text=True)
+                self.assertRegex(printed, r"\A" + r"\w+".join(map(re.escape, shown.split("..."))) + r"\Z")
+
+
+if __name__ == "__main__":
+    unittest.main()

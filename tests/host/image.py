@@ -19,7 +19,6 @@ from network import REMOTE, leave_the_machines_network
 from volume import wait_for
 
 REDIS_USER = 999
-LOCKED_DOWN = "--cap-drop ALL"
 
 
 class Image(unittest.TestCase):
@@ -27,6 +26,7 @@ class Image(unittest.TestCase):
     container: str
     entry_point: list[str]
     default_command: list[str]
+    environment: list[str]
     compose: Path
 
     @classmethod
@@ -34,8 +34,11 @@ class Image(unittest.TestCase):
         cls.store = Store()
         cls.store("build", "--isolation", "chroot", "--build-arg", f"BASE={BASE}", "--tag", "venn", str(PROJECT))
         config = json.loads(cls.store("inspect", "--type", "image", "venn"))["OCIv1"]["config"]
-        cls.entry_point, cls.default_command = config["Entrypoint"], config["Cmd"]
+        cls.entry_point, cls.default_command, cls.environment = config["Entrypoint"], config["Cmd"], config["Env"]
         cls.container = cls.store("from", "--pull-never", "venn")
+        assert list(config["Volumes"]) == ["/data"]
+        # Unlike Docker, buildah would mount a volume of its own over the one that it is given.
+        cls.store("config", "--volume", "/data-", cls.container)
         prefix = Path(cls.enterClassContext(tempfile.TemporaryDirectory()), "compose")
         output("micromamba", "create", "-y", "-q", "-p", prefix, "-c", "conda-forge", "docker-compose")
         cls.compose = prefix / "bin" / "docker-compose"
@@ -47,10 +50,10 @@ class Image(unittest.TestCase):
         self.data.chmod(0o755)
 
     @contextlib.contextmanager
-    def serving(self, command: str = "", options: str = "", user: int = REDIS_USER) -> Iterator[None]:
+    def serving(self, command: str = "", options: str = "") -> Iterator[None]:
         words = self.entry_point + (shlex.split(command) or self.default_command)
         with running(self.store.command(self.container, words, ["-v", f"{self.data}:/data", *options.split()])) as pid:
-            self.assertRegex(Path(f"/proc/{pid}/status").read_text(), rf"\nUid:(\t{user}){{4}}\n")
+            self.assertRegex(Path(f"/proc/{pid}/status").read_text(), rf"\nUid:(\t{REDIS_USER}){{4}}\n")
             yield
 
     def inside(self, command: str) -> str:
@@ -108,18 +111,29 @@ class Image(unittest.TestCase):
         self.assertEqual(self.owners(), {REDIS_USER})
         self.assertEqual(self.inside("stat -c %u /etc/passwd"), "0")
 
+    def mount(self, source: Path, target: Path, options: str) -> None:
+        output("mount", "-o", options, source, target)
+        self.addCleanup(output, "umount", "--lazy", target)
+
     def test_any_user_on_a_read_only_root_without_capabilities(self) -> None:
-        root = Path(self.store("mount", self.container))
+        """buildah cannot run a read-only root, so this is a chroot of the test's own."""
+        tree, root = Path(self.store("mount", self.container)), Path(tempfile.mkdtemp())
+        self.addCleanup(root.rmdir)
         # A named volume starts with the owner and mode of the image's folder.
-        seed = (root / "data").stat()
+        seed = (tree / "data").stat()
         os.chown(self.data, seed.st_uid, seed.st_gid)
         self.data.chmod(seed.st_mode)
-        output("mount", "--bind", "-o", "ro", root, root)
-        self.addCleanup(output, "umount", root)
+        self.mount(tree, root, "bind,ro")
+        self.mount(self.data, root / "data", "bind")
+        for name in ("dev", "proc"):
+            self.mount(Path("/", name), root / name, "rbind")
+        self.assertRaises(OSError, (root / "tmp" / "file").touch)
         for user in (REDIS_USER, 1234, 0):
-            with self.subTest(user), self.serving("--appendonly yes", f"--user {user}:{user} {LOCKED_DOWN}", user):
+            drop = f"setpriv --reuid {user} --regid {user} --clear-groups --bounding-set -all --inh-caps -all"
+            command = ["chroot", str(root), *drop.split(), "env", "-i", "-C", "/data", *self.environment]
+            with running([*command, *self.entry_point, "--appendonly", "yes"]) as pid:
+                self.assertIn("CapEff:\t0000000000000000", Path(f"/proc/{pid}/status").read_text())
                 self.assertEqual(self.cli("SAVE"), "OK")
-                self.assertEqual(self.inside("sh -c 'touch /tmp/file || echo refused'"), "refused")
             self.assertEqual(self.owners(), {user})
             output("find", self.data, "-mindepth", "1", "-delete")
 

@@ -14,7 +14,7 @@
 #   make bench [ARGS=...]     measure beside Redis 8.8 and Valkey 9.1 (needs micromamba)
 #   make bench-growth         time big commands at a million and at ten million members
 #   make lint, make format    check the sources; lay out the C
-#   make docs                 regenerate the tables of commands and directives
+#   make docs                 regenerate the tables of commands and directives, and the chart
 #   make clean                remove build/
 
 BUILD ?= build
@@ -146,6 +146,7 @@ docs: all
 	@$(NEED) tools
 	$(PYTHON) tests/tools/command_reference.py $(SERVER) docs/commands.md
 	VENN_SERVER=$(SERVER) $(PYTHON) tests/server/test_configuration_page.py --write
+	$(PYTHON) tests/bench/chart.py
 
 clean:
 	rm -rf $(BUILD)

@@ -68,7 +68,11 @@ void dict_put_batch(Dict *dict, const Slice *keys, size_t count, Handle *handles
 }
 
 void dict_reindex(Dict *dict, size_t count) {
-    hashtable_build(&dict->table, &dict->arena, count);
+    hashtable_build(&dict->table, &dict->arena, count, false);
+}
+
+bool dict_reindex_if_distinct(Dict *dict, size_t count) {
+    return hashtable_build(&dict->table, &dict->arena, count, true);
 }
 
 void dict_fit(Dict *dict) {

@@ -116,7 +116,10 @@ void hashtable_find_batch(const Hashtable *table, const Arena *arena, const Slic
     }
 }
 
-static inline void insert(Hashtable *table, const Arena *arena, Handle handle, uint64_t hash) {
+void hashtable_insert(Hashtable *table, const Arena *arena, Handle handle, uint64_t hash) {
+    if (!table->directory) {
+        hashtable_reserve(table, 1);
+    }
     Segment *segment;
     while (segment_is_full(segment = segment_at(table, hash))) {
         segment_grow(table, arena, segment);
@@ -130,38 +133,6 @@ static inline void insert(Hashtable *table, const Arena *arena, Handle handle, u
     bucket_fill(&segment->buckets[at], __builtin_ctz(free_slots), handle, hash);
     segment->count++;
     table->count++;
-}
-
-void hashtable_insert(Hashtable *table, const Arena *arena, Handle handle, uint64_t hash) {
-    if (!table->directory) {
-        hashtable_reserve(table, 1);
-    }
-    insert(table, arena, handle, hash);
-}
-
-/* A ring of records whose buckets are on their way, so that the loads never pause. */
-void hashtable_build(Hashtable *table, const Arena *arena, size_t count) {
-    enum { AHEAD = 32 };
-    Handle waiting[AHEAD];
-    uint64_t hashes[AHEAD];
-    size_t seen = 0;
-    hashtable_reserve(table, count);
-    Handle handles[HASHTABLE_BATCH];
-    Handle position = 0;
-    for (size_t walked; (walked = arena_walk(arena, &position, handles, HASHTABLE_BATCH)) > 0;) {
-        for (size_t i = 0; i < walked; i++, seen++) {
-            uint64_t hash = hash_of(arena_key(arena, handles[i]));
-            mem_prefetch(home_bucket(table, hash));
-            if (seen >= AHEAD) {
-                insert(table, arena, waiting[seen % AHEAD], hashes[seen % AHEAD]);
-            }
-            waiting[seen % AHEAD] = handles[i];
-            hashes[seen % AHEAD] = hash;
-        }
-    }
-    for (size_t i = 0; i < AHEAD && i < seen; i++) {
-        insert(table, arena, waiting[i], hashes[i]);
-    }
 }
 
 typedef struct {

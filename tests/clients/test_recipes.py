@@ -19,7 +19,8 @@ class Recipes(unittest.TestCase):
             for session in sessions:
                 typed = "".join(re.findall(r"(?m)^> (.*\n)", session))
                 shown = re.sub(r"(?m)^> .*\n", "", session)
-                printed = subprocess.check_output(["redis-cli", "-p", str(server.port), "--no-raw"], input=typed, text=True)
+                cli = ["redis-cli", "-p", str(server.port), "--no-raw"]
+                printed = subprocess.check_output(cli, input=typed, text=True)
                 self.assertRegex(printed, r"\A" + r"\w+".join(map(re.escape, shown.split("..."))) + r"\Z")
 
 

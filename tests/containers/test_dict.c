@@ -115,6 +115,26 @@ static void reindex_finds_records_that_were_added_to_the_arena(void **state) {
     }
 }
 
+/* A table that was reserved for too few keys has to put most of them off, and grow. */
+static void reindex_notices_a_repeat_wherever_it_is(void **state) {
+    (void)state;
+    enum { COUNT = 3000 };
+    static const size_t reserved[] = {1, COUNT / 2, COUNT};
+    for (size_t i = 0; i < COUNT_OF(reserved); i++) {
+        for (size_t repeated = 0; repeated < COUNT; repeated += 111) {
+            Modelled both = modelled_make(0);
+            for (size_t number = 0; number < COUNT; number++) {
+                note_put(&both, number, arena_add(&both.dict.arena, key_of(number)), true);
+            }
+            assert_true(dict_reindex_if_distinct(&both.dict, reserved[i]));
+            assert_agree(&both);
+            arena_add(&both.dict.arena, key_of(repeated));
+            assert_false(dict_reindex_if_distinct(&both.dict, reserved[i]));
+            dict_release(&both.dict);
+        }
+    }
+}
+
 static void fit_shrinks_a_table_that_was_reserved_for_more(void **state) {
     (void)state;
     Modelled both = modelled_make(0);
@@ -156,6 +176,7 @@ int main(void) {
         balanced_test(deleting_in_scan_order_ends_in_a_small_table),
         balanced_test(batches_act_like_single_calls_even_with_repeated_keys),
         balanced_test(reindex_finds_records_that_were_added_to_the_arena),
+        balanced_test(reindex_notices_a_repeat_wherever_it_is),
         balanced_test(fit_shrinks_a_table_that_was_reserved_for_more),
         balanced_test(copy_keeps_handles_and_changes_on_its_own),
     };

@@ -86,7 +86,8 @@ def config_seeds() -> Iterator[bytes]:
 
 
 def glob_seeds() -> Iterator[bytes]:
-    yield from (b"h?l*[a-c^]\\*[^x\\]]\nhello b*y", b"*a" * 70 + b"\n" + b"a" * 90, b"*" + b"?" * 70 + b"*\n" + b"b" * 80)
+    yield from (b"h?l*[a-c^]\\*[^x\\]]\nhello b*y", b"*a" * 70 + b"\n" + b"a" * 90)
+    yield b"*" + b"?" * 70 + b"*\n" + b"b" * 80
 
 
 SEEDS: dict[str, Callable[[], Iterator[bytes]]] = {

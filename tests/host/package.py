@@ -58,7 +58,7 @@ class Installs(unittest.TestCase):
         return running(self.store.command(self.container, shlex.split(command), ["--user", user]))
 
     def test_cmake_install_runs_without_its_clone(self) -> None:
-        with serve(str(self.prefix / "bin" / "venn-server")) as server, contextlib.closing(Client(server.port)) as client:
+        with serve(f"{self.prefix}/bin/venn-server") as server, contextlib.closing(Client(server.port)) as client:
             self.assertEqual(client.ask("ZADD board 1 ann"), ":1")
         for name in ("man/man1/venn-server.1", "doc/venn/venn.conf", "doc/venn/docs/operations.md"):
             self.assertTrue((self.prefix / "share" / name).is_file(), name)
@@ -66,7 +66,7 @@ class Installs(unittest.TestCase):
     def test_binaries_are_hardened(self) -> None:
         for binary in (self.prefix / "bin" / "venn-server", self.root / "usr/bin/venn-server"):
             facts = output("readelf", "--wide", "--program-headers", "--dynamic", "--dyn-syms", binary)
-            for sign in (r"Flags:.* PIE", "GNU_RELRO", "BIND_NOW", r"GNU_STACK.* RW ", "__stack_chk_fail", r"printf_chk"):
+            for sign in ("Flags:.* PIE", "GNU_RELRO", "BIND_NOW", "GNU_STACK.* RW ", "stack_chk_fail", "printf_chk"):
                 self.assertRegex(facts, sign)
             self.assertNotRegex(facts, "RUNPATH|RPATH")
 

@@ -44,7 +44,7 @@ class Configs(VolumeTest):
 
     def expect_same_values(self, *but: str) -> None:
         ours, theirs = self.values_in(VENN), self.values_in(REDIS)
-        self.assertEqual({name: (ours.get(name), v) for name, v in theirs.items() if ours.get(name) != v}.keys(), {*but})
+        self.assertEqual({name for name, value in theirs.items() if ours.get(name) != value}, set(but))
 
     def test_defaults(self) -> None:
         self.expect_same_values("disable-thp")

@@ -23,8 +23,9 @@ uint64_t hash_of(Slice key);
 
 /* Gives an empty table room for `count` keys. */
 void hashtable_reserve(Hashtable *table, size_t count);
-/* The same, and then indexes every record of the arena. Their keys differ. */
-void hashtable_build(Hashtable *table, const Arena *arena, size_t count);
+/* The same, and then indexes every record of the arena. Unless `may_repeat`, their keys differ.
+ * If one does repeat, it fails, and the table can only be released. */
+bool hashtable_build(Hashtable *table, const Arena *arena, size_t count, bool may_repeat);
 Hashtable hashtable_copy(const Hashtable *table);
 /* Leaves an empty table. */
 void hashtable_release(Hashtable *table);

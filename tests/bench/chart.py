@@ -1,0 +1,41 @@
+"""Draws docs/leads.svg from the benchmark's output, which docs/performance.md holds."""
+
+from __future__ import annotations
+
+import math
+import re
+from html import escape
+from pathlib import Path
+
+DOCS = Path(__file__).resolve().parents[2] / "docs"
+CHART = DOCS / "leads.svg"
+ROW = re.compile(r"^(\w+) (.+?)(?: +[\d.]+){3} +([\d.]+)x ", re.MULTILINE)
+GROUPS = {"point": "Less CPU per command", "bulk": "Faster on a million members", "memory": "Less memory"}
+WIDTH, LINE, AXIS, DECADE = 760, 18, 300, 170
+
+
+def svg_of(output: str) -> str:
+    """Bars start at parity, on a logarithmic scale."""
+    parts, y = ['<text x="10" y="20">Venn\'s lead over the better of Redis 8.8 and Valkey 9.1 (log scale)</text>'], 20
+    for group, heading in GROUPS.items():
+        y += LINE + 8
+        parts.append(f'<text x="10" y="{y}" font-weight="bold">{heading}</text>')
+        for _, name, lead in (row for row in ROW.findall(output) if row[0] == group):
+            y += LINE
+            end = AXIS + round(DECADE * math.log10(float(lead)))
+            parts += [
+                f'<text x="{AXIS - 10}" y="{y}" text-anchor="end">{escape(name)}</text>',
+                f'<path d="M{AXIS} {y - 4}H{end}" stroke="#2a6fb0" stroke-width="12"/>',
+                f'<text x="{max(end, AXIS) + 6}" y="{y}">{lead}x</text>',
+            ]
+    opening = f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{y + 14}" font-family="sans-serif"'
+    background = '<rect width="100%" height="100%" fill="white"/>'
+    return "\n".join([f'{opening} font-size="12">', background, *parts, "</svg>\n"])
+
+
+def true_chart() -> str:
+    return svg_of((DOCS / "performance.md").read_text("utf-8"))
+
+
+if __name__ == "__main__":
+    CHART.write_text(true_chart(), "utf-8")

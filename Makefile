@@ -54,7 +54,7 @@ all:
 
 run: all
 	@mkdir -p .data
-	exec $(SERVER) --bind 127.0.0.1 --dir .data $(ARGS)
+	exec $(SERVER) --bind 127.0.0.1 $(if $(filter --dir,$(ARGS)),,--dir .data) $(ARGS)
 
 package: all
 	@$(NEED) package

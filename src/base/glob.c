@@ -50,8 +50,8 @@ static bool pattern_take(Pattern *pattern, char byte) {
 
 static void class_add_range(const Pattern *pattern, char from, char to, bool *class) {
     bool reversed = byte_value(from) > byte_value(to);
-    int low = pattern_fold(pattern, byte_value(reversed ? to : from));
-    int high = pattern_fold(pattern, byte_value(reversed ? from : to));
+    int low = pattern_fold(pattern, reversed ? byte_value(to) : byte_value(from));
+    int high = pattern_fold(pattern, reversed ? byte_value(from) : byte_value(to));
     for (int value = low; value <= high; value++) {
         class[(unsigned char)value] |= pattern_fold(pattern, value) == value;
         if (pattern->any_case && value >= 'a' && value <= 'z') {

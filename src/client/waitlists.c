@@ -77,6 +77,7 @@ void waitlists_join(Waitlists *lists, Signups *signups, Client *client, Db *db, 
     mem_count_as(outer);
     list_append(&waiter->list->waiters, &waiter->in_list);
     list_append(&signups->waiters, &waiter->in_client);
+    signups->bytes += sizeof(Waiter) + sizeof(Waitlist) + 2 * key.length;
     lists->client_count += signups->count++ == 0;
 }
 
@@ -92,5 +93,5 @@ void waitlists_leave_all(Waitlists *lists, Signups *signups) {
     }
     list_init(&signups->waiters);
     lists->client_count -= signups->count > 0;
-    signups->count = 0;
+    signups->count = signups->bytes = 0;
 }

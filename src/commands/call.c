@@ -15,6 +15,10 @@ void call_refuse_arity(Call *call) {
 }
 
 void call_refuse_long_reply(Call *call) {
+    if (call->client && call->reply == &call->client->reply) {
+        call->client->overflowed |=
+            engine_reply_limit(call->engine) < call->engine->settings->max_reply;
+    }
     reply_errorf(call->reply,
                  "ERR the reply would pass the reply limit of %zu bytes (max-reply-size)",
                  call->engine->settings->max_reply);

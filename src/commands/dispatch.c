@@ -22,7 +22,7 @@ void engine_tick(Engine *engine, CommandEntry *next) {
 
 /* What a write returns may be all that is left of it, and is no bigger than the data was. */
 static size_t reply_room_for(const Engine *engine, const Command *row) {
-    return row->flags & (CMD_WRITE | CMD_RUNS_QUEUE) ? INT64_MAX : engine->settings->max_reply;
+    return row->flags & (CMD_WRITE | CMD_RUNS_QUEUE) ? INT64_MAX : engine_reply_limit(engine);
 }
 
 Call call_make(Engine *engine, Client *client, const HeldCommand *request, int64_t now) {
@@ -65,10 +65,13 @@ void call_invoke(Call *call) {
     EngineStats before = *stats;
     uint64_t changes_before = keyspace_stats(call->engine->keyspace)->changes;
     size_t start = reply_pending(call->reply);
-    reply_cap(call->reply, start + call->reply_room);
+    bool writes = call->command->row->flags & CMD_WRITE;
+    reply_cap(call->reply, writes ? 0 : start + call->reply_room);
     call->command->row->handler(call);
-    call_bound_reply(call, start);
-    if (call->command->row->flags & CMD_WRITE) {
+    if (!writes || keyspace_stats(call->engine->keyspace)->changes == changes_before) {
+        call_bound_reply(call, start);
+    }
+    if (writes) {
         call_record(call, changes_before);
     }
     if (!is_waiting(call->client)) {

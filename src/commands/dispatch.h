@@ -38,3 +38,9 @@ void dispatch_resolve(const Engine *engine, const Client *client, const Request 
                       size_t count, HeldCommand *resolved);
 /* Starts loading the keys and members that the requests will look up. */
 void dispatch_prefetch(const Client *client, const HeldCommand *requests, size_t count);
+
+static inline size_t engine_reply_limit(const Engine *engine) {
+    size_t output = engine->settings->max_output;
+    return output > 0 && output < engine->settings->max_reply ? output
+                                                              : engine->settings->max_reply;
+}

@@ -29,10 +29,16 @@ static bool must_wait_for_jobs(const Call *call) {
            access_any(call, conflicts, NULL);
 }
 
-bool engine_may_time_out(Engine *engine) {
+static bool is_withheld(void *context, Access access) {
+    (void)context;
+    return db_pin(access.db, access.key).withheld > 0;
+}
+
+bool engine_may_time_out(Engine *engine, Client *client) {
     engine_tick(engine, NULL);
     jobs_withhold_overdue(&engine->jobs, engine_now(engine));
-    return engine->jobs.overdue_count == 0;
+    Call call = call_make(engine, client, &client->held, 0);
+    return engine->jobs.overdue_count == 0 || !access_any(&call, is_withheld, NULL);
 }
 
 /* While others are still to have their try, a newcomer goes behind them. */
@@ -81,16 +87,25 @@ void gate_defer(const Call *call) {
     park_on(&call->engine->jobs.retrying, call);
 }
 
-void gate_park(const Call *call) {
+static void park(const Call *call, bool joins) {
     Jobs *jobs = &call->engine->jobs;
     if (is_behind_others(call)) {
         gate_defer(call);
         return;
     }
     park_on(&jobs->parked, call);
-    jobs->joiners += (access_flags(call) & (CMD_JOINS | CMD_FORKS)) != 0;
+    jobs->joiners += joins;
     access_any(call, claim, NULL);
     call->client->has_claims = true;
+    call->client->joins = joins;
+}
+
+void gate_park(const Call *call) {
+    park(call, access_flags(call) & (CMD_JOINS | CMD_FORKS));
+}
+
+void gate_join(const Call *call) {
+    park(call, true);
 }
 
 static bool keeps_due_members(void *now, Access access) {
@@ -114,7 +129,7 @@ bool gate_admits(const Call *call) {
 static void drop_claims(Engine *engine, Client *client) {
     if (client->has_claims) {
         Call call = call_make(engine, client, &client->held, 0);
-        engine->jobs.joiners -= (access_flags(&call) & (CMD_JOINS | CMD_FORKS)) != 0;
+        engine->jobs.joiners -= client->joins;
         access_any(&call, unclaim, NULL);
         client->has_claims = false;
     }

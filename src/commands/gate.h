@@ -11,6 +11,8 @@ bool gate_may_pin(const Call *call);
 
 /* The client gets another try after a job has committed, or after those who are due one. */
 void gate_park(const Call *call);
+/* The same for a command that needs keys other than its own: no job starts before its next try. */
+void gate_join(const Call *call);
 /* The client gets another try shortly, in its turn. */
 void gate_defer(const Call *call);
 void gate_unpark(Engine *engine, Client *client);

@@ -111,7 +111,7 @@ bool call_finds_room(Call *call) {
     if (room == ROOM_COMING) {
         gate_defer(call);
     } else if (room == ROOM_PINNED) {
-        gate_park(call);
+        gate_join(call);
     } else {
         call->command->stats.rejected++;
         reject(call, ERROR_NO_MEMORY);

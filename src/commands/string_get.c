@@ -71,6 +71,11 @@ static void getex(Call *call) {
         (string && !expiry_resolve(call, expiry, &deadline))) {
         return;
     }
+    /* Unlike other writes, it could send the same string again and again in one transaction. */
+    if (string && string_length(string) > call->reply_room) {
+        call_refuse_long_reply(call);
+        return;
+    }
     reply_string(call->reply, string);
     if (deadline_has_passed(call, deadline)) {
         db_delete(call->db, key, call->now);

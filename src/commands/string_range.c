@@ -27,10 +27,16 @@ static void getrange(Call *call) {
     reply_bulk(call->reply, slice_between(bytes, start, end));
 }
 
+/* A log may have been written under a higher limit than today's. */
+static size_t longest_string(const Engine *engine) {
+    size_t limit = engine->settings->max_bulk;
+    return engine->loading && limit < UINT32_MAX ? UINT32_MAX : limit;
+}
+
 /* Writes into the key's string, or into an empty one if `entry` is NULL, and replies with the new
  * length. */
 static void write_at(Call *call, Slice key, Entry *entry, size_t offset, Slice bytes) {
-    if (offset + bytes.length > call->engine->settings->max_bulk) {
+    if (offset + bytes.length > longest_string(call->engine)) {
         reply_error(call->reply, "ERR string exceeds maximum allowed size (proto-max-bulk-len)");
         return;
     }

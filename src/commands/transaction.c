@@ -25,14 +25,14 @@ static void discard(Call *call) {
 }
 
 /* The replies of a transaction share one limit. Past it only the shortest are still given, such as
- * a count or an error. */
+ * a count or an error, and that of a write which has changed something. */
 static void share_reply_room(Call *queued, size_t used) {
     enum { ALWAYS_GIVEN = 256 };
-    size_t limit = queued->engine->settings->max_reply;
+    size_t limit = engine_reply_limit(queued->engine);
     if (used + ALWAYS_GIVEN > limit) {
         queued->reply_room = ALWAYS_GIVEN;
     } else {
-        queued->reply_room -= used;
+        queued->reply_room = limit - used;
     }
 }
 

@@ -1,6 +1,7 @@
 /* Commands on a range of a sorted set. Each turns its bounds into a span of ranks, and then
  * counts, lists, copies or removes that span. */
 #include "collection.h"
+#include "recording.h"
 #include "zset_bounds.h"
 
 typedef struct {
@@ -40,12 +41,19 @@ static void read_options(Args *args, RangeOptions *options) {
     }
 }
 
+/* Which members a lexical range takes from unequal scores depends on the set's layout, which a
+ * restart changes. So such a write is recorded with the ranks that it came to. */
+static void record_ranks(Reply *words, RankSpan span) {
+    reply_bulk_integer(words, (int64_t)span.start);
+    reply_bulk_integer(words, (int64_t)span.end - 1);
+}
+
 typedef struct {
     Zset zset; /* the source, and after a copy the result */
     RankSpan span;
     Direction direction;
     Shape shape;
-    bool by_rank;
+    Basis basis;
 } Excerpt;
 
 static void write_excerpt(void *state, const Workbench *bench) {
@@ -59,13 +67,25 @@ static void copy_excerpt(void *state, const Workbench *bench) {
     Excerpt *excerpt = state;
     excerpt->zset = zset_copy_span(&excerpt->zset, excerpt->span, bench->limits);
     /* Given ranks, Redis knows the size beforehand, and starts no listpack that is too small. */
-    if (!excerpt->by_rank || value_count(&excerpt->zset) <= bench->limits->zset_listpack_entries) {
+    if (excerpt->basis != BY_RANK ||
+        value_count(&excerpt->zset) <= bench->limits->zset_listpack_entries) {
         zset_drop_early_signs(&excerpt->zset, excerpt->direction, bench->limits);
     }
 }
 
 static void store_excerpt(void *state, Call *call) {
-    call_store(call, call->args.argv[1], ((const Excerpt *)state)->zset);
+    const Excerpt *excerpt = state;
+    call_store(call, call->args.argv[1], excerpt->zset);
+    if (!call->effect || excerpt->basis != BY_LEX) {
+        return;
+    }
+    if (rank_span_length(excerpt->span) == 0) {
+        effect_as_deletion(call);
+    } else {
+        Reply *words = effect_begin(call->effect, 5, "ZRANGESTORE", call->args.argv[1]);
+        reply_bulk(words, call->args.argv[2]);
+        record_ranks(words, excerpt->span);
+    }
 }
 
 static void take_range(Call *call, RangeOptions options) {
@@ -84,7 +104,7 @@ static void take_range(Call *call, RangeOptions options) {
         span = span_limit(span, options.direction, options.offset, options.count);
     }
     Excerpt excerpt = {value_handle(zset), span, options.direction,
-                       shape_for(call->reply, options.with_scores), options.basis == BY_RANK};
+                       shape_for(call->reply, options.with_scores), options.basis};
     job_run(call, options.stores ? &copying : &listing, &excerpt,
             value_cost(zset, rank_span_length(span)));
 }
@@ -148,11 +168,15 @@ static void zlexcount(Call *call) {
 typedef struct {
     Removal removal;
     RankSpan span;
+    Basis basis;
 } Cut;
 
 static void compute_cut(void *state, const Workbench *bench) {
     Cut *cut = state;
     removal_cut(&cut->removal, cut->span);
+    if (bench->effect && cut->basis == BY_LEX) {
+        record_ranks(effect_begin(bench->effect, 4, "ZREMRANGEBYRANK", bench->argv[1]), cut->span);
+    }
     reply_count(bench->reply, rank_span_length(cut->span));
 }
 
@@ -165,7 +189,7 @@ static void remove_range(Call *call, Basis basis) {
     }
     size_t count = rank_span_length(span);
     if (count > 0 && count < value_count(&entry->value)) {
-        job_run(call, &kind, &(Cut){removal_make(call, 1, entry, count), span},
+        job_run(call, &kind, &(Cut){removal_make(call, 1, entry, count), span, basis},
                 removal_cost(&entry->value, count));
         return;
     }
@@ -261,6 +285,7 @@ static const Command commands[] = {
      .syntax = "key min max",
      .summary = "Removes a range of scores.", .since = "1.2.0"},
     {"zremrangebylex", zremrangebylex, 4, CMD_WRITE, {KEY_AT(1, KEY_RW | KEY_DELETE)},
+     .effect = effect_as_deletion, /* unless a part is left */
      .syntax = "key min max",
      .summary = "Removes a range of members that all have one score.", .since = "2.8.9"},
 };

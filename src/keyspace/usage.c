@@ -66,3 +66,13 @@ void db_set_usage(const Db *db, Entry *entry, Usage usage, int64_t now) {
                    now / 1000 - (int64_t)(idle < SECONDS_MASK / 2 ? idle : SECONDS_MASK / 2));
     }
 }
+
+Usage db_usage(const Db *db, const Entry *entry, int64_t now) {
+    EvictionPolicy policy = db->keyspace->limit->policy;
+    if (policy_counts_uses(policy)) {
+        return (Usage){.frequency = (uint8_t)db_frequency(db, entry, now), .has_frequency = true};
+    }
+    bool by_age = policy == VOLATILE_LRU || policy == ALLKEYS_LRU || policy == VOLATILE_LRM ||
+                  policy == ALLKEYS_LRM;
+    return (Usage){.idle_seconds = by_age ? entry_idle_seconds(entry, now) : 0};
+}

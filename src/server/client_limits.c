@@ -130,8 +130,11 @@ static bool has_outstayed_soft_limit(Connection *connection, const OutputLimit *
 bool client_limit_output(Connection *connection) {
     Server *server = connection->server;
     const OutputLimit *limit = &server->config.output_limits[CLASS_NORMAL];
-    if ((limit->hard > 0 && connection_unsent(connection) >= limit->hard) ||
-        has_outstayed_soft_limit(connection, limit)) {
+    bool overflowed = connection->client.overflowed;
+    if (overflowed && server->config.engine.max_output != limit->hard) {
+        close_for(connection, "maxmemory-clients", &server->network.evicted_clients);
+    } else if (overflowed || (limit->hard > 0 && connection_unsent(connection) >= limit->hard) ||
+               has_outstayed_soft_limit(connection, limit)) {
         close_for(connection, "client-output-buffer-limit",
                   &server->network.output_buffer_disconnections);
     }
@@ -155,6 +158,12 @@ static size_t clients_memory_limit(const Config *config) {
     size_t limit =
         portion.is_percentage ? config->engine.memory.bytes / 100 * portion.amount : portion.amount;
     return limit > 0 && limit < LIMIT_MIN ? LIMIT_MIN : limit;
+}
+
+void client_limits_follow(Config *config) {
+    size_t one = config->output_limits[CLASS_NORMAL].hard;
+    size_t all = clients_memory_limit(config);
+    config->engine.max_output = one == 0 || (all > 0 && all < one) ? all : one;
 }
 
 /* NULL if all together are within `limit`. */

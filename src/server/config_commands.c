@@ -1,4 +1,5 @@
 /* CONFIG. */
+#include "client_limits.h"
 #include "config_rewrite.h"
 #include "server.h"
 #include "venn/base/glob.h"
@@ -160,6 +161,7 @@ static void follow_changes(const Edit *edit) {
             change->directive->follow(edit->server);
         }
     }
+    client_limits_follow(&edit->server->config);
 }
 
 /* Every value goes back before any is applied, since `bind` and `port` act together. */

@@ -46,7 +46,8 @@ static Buffer locate(const Config *config, Slice path) {
             buffer_printf(&full, "%s/", dir);
         }
     }
-    buffer_printf(&full, "%.*s", quoted_length(path), path.data);
+    buffer_append(&full, path);
+    *buffer_reserve(&full, 1) = '\0';
     return full;
 }
 
@@ -88,6 +89,15 @@ static bool include(Config *config, const Slice *values, size_t count, int depth
     return accepted;
 }
 
+/* No shell takes the quotes off the arguments that a compose file lists. */
+static bool stands_for_nothing(const Directive *directive, const Slice *values, size_t count) {
+    if (count == 1) {
+        return slice_equals(values[0], SLICE("\"\"")) || slice_equals(values[0], SLICE("''"));
+    }
+    return count == 2 && strcmp(directive->name, "replicaof") == 0 &&
+           slice_is_word(values[0], "no") && slice_is_word(values[1], "one");
+}
+
 static bool set(Config *config, const Directive *directive, const Slice *values, size_t count,
                 Buffer *why) {
     if (count > 1 && (slice_equals(values[0], SLICE("=")) || slice_equals(values[0], SLICE(":")))) {
@@ -97,6 +107,19 @@ static bool set(Config *config, const Directive *directive, const Slice *values,
     if (!directive_takes_words(directive) && count != 1) {
         buffer_printf(why, "takes exactly one value%s", count ? "; quote one that has spaces" : "");
         return false;
+    }
+    for (size_t i = 0; count > 1 && i < count; i++) {
+        if (memchr(values[i].data, ' ', values[i].length)) {
+            buffer_printf(why, "one of its values holds a space%s",
+                          slice_is_word(slice_of(directive->name), "user")
+                              ? "; give such a password as #SHA256"
+                              : "");
+            return false;
+        }
+    }
+    if (count > 0 && directive_takes_words(directive) &&
+        stands_for_nothing(directive, values, count)) {
+        count = 0;
     }
     Buffer text = {0};
     bool is_repeat = config->states[directive_index(directive)].mention != MENTION_NONE;
@@ -146,6 +169,12 @@ static bool read_words(Config *config, const Slice *words, size_t count, int dep
     if (!directive) {
         explain_unknown(words[0], why);
         return false;
+    }
+    if (slice_is_word(words[0], "dir") && count == 2 && words[1].length > 0) {
+        Buffer path = locate(config, words[1]);
+        bool accepted = config_set(config, directive, buffer_slice(&path), why);
+        buffer_release(&path);
+        return accepted;
     }
     return set(config, directive, words + 1, count - 1, why);
 }

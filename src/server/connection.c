@@ -111,9 +111,10 @@ void connection_finish(Connection *connection) {
 size_t connection_memory(const Connection *connection) {
     const Client *client = &connection->client;
     return sizeof *connection + connection->input.capacity + mem_size(client->held.argv) +
-           client->transaction.bytes + reply_memory(&client->reply) +
-           reply_memory(&connection->outbox) + mem_size(client->name) +
-           mem_size(client->library_name) + mem_size(client->library_version);
+           client->transaction.bytes + client->watched.bytes + client->awaited.bytes +
+           reply_memory(&client->reply) + reply_memory(&connection->outbox) +
+           mem_size(client->name) + mem_size(client->library_name) +
+           mem_size(client->library_version);
 }
 
 void connections_start(Server *server) {

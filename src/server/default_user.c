@@ -39,6 +39,10 @@ static bool follow_rule(Draft *draft, Slice rule) {
         return rule.data[0] == '>' ? passwords_add(&draft->passwords, rest)
                                    : passwords_add_digest(&draft->passwords, rest);
     }
+    if (slice_is_word(rule, "reset")) {
+        *draft = (Draft){0};
+        return true;
+    }
     if (slice_is_word(rule, "nopass")) {
         draft->needs_no_password = true;
         draft->passwords.count = 0;
@@ -55,6 +59,10 @@ static bool follow_rule(Draft *draft, Slice rule) {
 
 /* The refusal quotes nothing, since any word might be part of a password. */
 static bool parse_user(Slice text, void *field, Buffer *why) {
+    if (((const DefaultUser *)field)->declared) {
+        buffer_printf(why, "Venn has one user, and an earlier line declares it");
+        return false;
+    }
     /* Redis 6.0 had no rules for channels, and wrote none. */
     Draft draft = {.rights = ALL_CHANNELS};
     Slice word;

@@ -3,6 +3,7 @@
 
 #include "admission.h"
 #include "allocator.h"
+#include "client_limits.h"
 #include "connection.h"
 #include "crash.h"
 #include "venn/containers/dict.h"
@@ -121,6 +122,9 @@ static bool serve(Server *server) {
         log_write(LOG_WARNING, "Configured to listen nowhere: check port, bind and unixsocket");
         return false;
     }
+    if (!storage_claim(server)) {
+        return false;
+    }
     service_write_pid(&server->service, &server->config);
     if (!storage_open(server)) {
         return server->stopping;
@@ -159,6 +163,7 @@ bool server_run(Server *server) {
     log_write(LOG_NOTICE, "Venn " VENN_VERSION " is starting");
     config_log_ignored(&server->config);
     admission_set_passwords(&server->config);
+    client_limits_follow(&server->config);
     start(server);
     bool served = serve(server);
     stop(server);

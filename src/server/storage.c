@@ -42,7 +42,7 @@ void storage_start(Server *server) {
     child_init(server);
 }
 
-static bool claim_files(Server *server) {
+bool storage_claim(Server *server) {
     Buffer why = {0};
     bool claimed = (!takes_snapshots(server) || storage_claim_snapshot(server, &why)) &&
                    (!server->config.append_only || storage_claim_journal(server, &why));
@@ -57,9 +57,6 @@ static bool claim_files(Server *server) {
 }
 
 bool storage_open(Server *server) {
-    if (!claim_files(server)) {
-        return false;
-    }
     bool has_journal = aof_exists(journal_names(server));
     if (has_journal && !server->config.append_only) {
         log_write(LOG_WARNING,

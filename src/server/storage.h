@@ -79,7 +79,9 @@ typedef struct {
 /* storage.c */
 
 void storage_start(struct Server *server);
-/* Loads the data and gets ready to keep it. False, with the reason in the log, if it cannot. */
+/* Each is false, with the reason in the log, if it fails. The first makes sure that the files are
+ * this server's to write. The second loads the data and gets ready to keep it. */
+bool storage_claim(struct Server *server);
 bool storage_open(struct Server *server);
 void storage_stop(struct Server *server);
 /* In each turn of the loop, after the commands and before their replies go out. */

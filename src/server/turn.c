@@ -41,7 +41,7 @@ void turn_schedule(Connection *connection) {
 static void block_timed_out(uv_timer_t *timer) {
     Connection *connection = timer->data;
     Engine *engine = &connection->server->engine;
-    if (engine_may_time_out(engine)) {
+    if (engine_may_time_out(engine, &connection->client)) {
         engine_unblock(engine, &connection->client, NULL);
     } else {
         uv_timer_start(timer, block_timed_out, 1, 0);

@@ -133,7 +133,10 @@ static void long_patterns_agree_with_fnmatch(void **state) {
         }
         for (size_t at = 0; at < sizeof text - 1; at++) {
             uint64_t draw = random_below(&random, 1000);
-            pattern[length++] = draw < 10 ? '*' : draw < 100 ? '?' : draw < 102 ? 'b' : text[at];
+            pattern[length++] = (char)(draw < 10    ? '*'
+                                       : draw < 100 ? '?'
+                                       : draw < 102 ? 'b'
+                                                    : text[at]);
             at += draw < 10 ? random_below(&random, 30) : 0;
         }
         assert_int_equal(matches(pattern, text), fnmatch(pattern, text, 0) == 0);

@@ -235,6 +235,19 @@ static void sources_of_a_running_job_are_not_evicted(void **state) {
     expect_commit(ann, ":2");
 }
 
+static void jobs_do_not_starve_a_writer_that_needs_their_keys_evicted(void **state) {
+    (void)state;
+    rig->settings.memory.policy = VOLATILE_LRU;
+    expect_now(ann, "EXPIRE s 9000", ":1");
+    expect_job(ann, "SMEMBERS s");
+    rig->settings.memory.bytes = counted() - 1;
+    expect_parks(bob, "SET other value");
+    expect_parks(cat, "SMEMBERS s");
+    actor_commit(ann);
+    expect_state(bob, CLIENT_READY);
+    expect_received(cat, "*[]");
+}
+
 static void buffers_cause_no_eviction(void **state) {
     (void)state;
     fill_for(ALLKEYS_LRU);
@@ -291,6 +304,7 @@ int main(void) {
         SCENE_TEST(result_that_cannot_fit_changes_nothing),
         SCENE_TEST(result_that_replaces_its_own_size_fits),
         SCENE_TEST(sources_of_a_running_job_are_not_evicted),
+        SCENE_TEST(jobs_do_not_starve_a_writer_that_needs_their_keys_evicted),
         SCENE_TEST(buffers_cause_no_eviction),
         SCENE_TEST(eviction_breaks_a_watch),
         SCENE_TEST(frequency_rises_with_use_and_decays_with_time),

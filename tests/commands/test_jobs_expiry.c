@@ -162,12 +162,15 @@ static void overdue_job_withholds_only_its_own_keys(void **state) {
 
 static void blocked_clients_do_not_time_out_while_a_job_is_overdue(void **state) {
     (void)state;
+    expect_blocks(bob, "BZPOPMIN other stored 1");
+    expect_blocks(cat, "BZPOPMIN other 1");
     start_with_mortal("z", "ZUNIONSTORE stored 1 z");
-    assert_true(engine_may_time_out(&rig->engine));
+    assert_true(engine_may_time_out(&rig->engine, &bob->client));
     pass_the_deadline();
-    assert_false(engine_may_time_out(&rig->engine));
+    assert_false(engine_may_time_out(&rig->engine, &bob->client));
+    assert_true(engine_may_time_out(&rig->engine, &cat->client));
     actor_commit(ann);
-    assert_true(engine_may_time_out(&rig->engine));
+    expect_state(bob, CLIENT_READY);
 }
 
 static void take_a_millisecond(void *context, Actor *actor) {

@@ -27,7 +27,9 @@ static void drain(Actor *actor) {
     char last = '\n';
     bool started = false;
     for (Slice part; reply_peek(&actor->client.reply, &part, 1, SIZE_MAX) > 0; started = true) {
-        first = started ? first : part.data[0];
+        if (!started) {
+            first = part.data[0];
+        }
         last = part.data[part.length - 1];
         reply_consume(&actor->client.reply, part.length);
     }
@@ -35,8 +37,7 @@ static void drain(Actor *actor) {
 }
 
 /* Returns who speaks next, or NULL if the word does not steer. */
-static Actor *steer(Actor *actor, Slice word) {
-    Rig *rig = actor->rig;
+static Actor *steer(Rig *rig, Actor *actor, Slice word) {
     unsigned operand = word.length > 1 ? (unsigned char)word.data[1] : 0;
     switch (word.length > 0 ? word.data[0] : 0) {
     case '@':
@@ -63,17 +64,17 @@ static Actor *steer(Actor *actor, Slice word) {
     }
 }
 
-static Actor *play(Actor *actor, const Request *request) {
-    Actor *next = request->argc == 1 ? steer(actor, request->argv[0]) : NULL;
+static Actor *play(Rig *rig, Actor *actor, const Request *request) {
+    Actor *next = request->argc == 1 ? steer(rig, actor, request->argv[0]) : NULL;
     if (next) {
         return next;
     }
     if (actor->client.state != CLIENT_READY) {
-        commit_jobs(actor->rig);
+        commit_jobs(rig);
     }
     if (actor->client.state == CLIENT_READY) {
         drain(actor);
-        engine_run(&actor->rig->engine, &actor->client, request, 1, INT64_MAX);
+        engine_run(&rig->engine, &actor->client, request, 1, INT64_MAX);
     }
     return actor;
 }
@@ -88,7 +89,7 @@ FUZZ(input) {
     RequestBatch batch = {0};
     RequestLimits limits = {.max_requests = 1, .max_bulk = SMALL_LIMIT};
     while (request_parse(&batch, &(RequestProgress){0}, input, &limits), batch.count > 0) {
-        actor = play(actor, batch.requests);
+        actor = play(rig, actor, batch.requests);
         input = (Slice){input.data + batch.requests->size, input.length - batch.requests->size};
     }
     commit_jobs(rig);

@@ -8,6 +8,8 @@
 static bool read_text(Config *config, Slice text) {
     Buffer why = {0};
     config_init(config);
+    config_set(config, directive_find(SLICE("dir")), SLICE("/data"),
+               &why); /* as in a running server */
     bool accepted = config_read_text(config, "fuzz.conf", text, INCLUDE_DEPTH_MAX, &why);
     assert_true(accepted || why.length > 0);
     buffer_release(&why);

@@ -138,7 +138,7 @@ class Image(unittest.TestCase):
             output("find", self.data, "-mindepth", "1", "-delete")
 
     def test_compose_file(self) -> None:
-        listing = [self.compose, "-f", PROJECT / "compose.yaml"]
+        listing = [str(self.compose), "-f", str(PROJECT / "compose.yaml")]
         self.assertEqual(output(*listing, "config", "--services"), "venn")
         services = json.loads(output(*listing, "--profile", "metrics", "config", "--format", "json"))["services"]
         published = [port["host_ip"] for service in services.values() for port in service["ports"]]

@@ -11,6 +11,7 @@ from volume import Client, VolumeTest, text_of, texts_of
 
 CLEAN = '# A comment\nmaxmemory 100mb\n\nsave 900 1\nsave 300 10\ndbfilename "my dump.rdb"\ntimeout 77\n'
 VALUES = {"maxmemory": "104857600", "save": "900 1 300 10", "dbfilename": "my dump.rdb", "timeout": "77"}
+QUOTED = ("", "--save '\"\"'")
 DIGEST = hashlib.sha256(b"hunter2").hexdigest()
 
 
@@ -44,7 +45,7 @@ class FileTest(VolumeTest):
 
 class Grammar(FileTest):
     def test_forms_of_one_file_give_the_same_values(self) -> None:
-        forms = {
+        forms: dict[str, str | bytes] = {
             "clean": CLEAN,
             "Windows": "\ufeff" + CLEAN.replace("\n", "\r\n"),
             "carriage returns": CLEAN.replace("\n", "\r"),
@@ -67,7 +68,7 @@ class Grammar(FileTest):
         self.assertEqual(client.info("server")["config_file"], str(self.file))
 
     def test_empty_save_clears_the_points(self) -> None:
-        for text, flags in (('save ""', ""), ("", "--save ''"), ("", "--save"), ("", "'--save \"\"'")):
+        for text, flags in (('save ""', ""), ("", "--save ''"), ("", "--save"), ("", "'--save \"\"'"), QUOTED):
             self.expect_values(self.start_with(CLEAN + text, flags), {"save": ""})
             self.stop()
 
@@ -76,6 +77,11 @@ class Grammar(FileTest):
         (self.data / "1.conf").write_text("timeout 1\nhz 30\nmaxclients 99\n")
         client = self.start_with("timeout 9\ndir data\ninclude *.conf\ninclude none/*.conf\nhz 40\n")
         self.expect_values(client, {"timeout": "2", "hz": "40", "maxclients": "99", "dir": str(self.data)})
+
+    def test_relative_dir_starts_from_the_one_before(self) -> None:
+        (self.data / "deeper").mkdir()
+        client = self.start_with("dir data\nreplicaof no one\n", "--dir . --dir deeper")
+        self.expect_values(client, {"dir": str(self.data / "deeper")})
 
     def test_password_may_hold_anything(self) -> None:
         for written, meant in (("#a", "#a"), ("--a", "--a"), ('"a \\"b\\" #c"', 'a "b" #c'), ("pä=%s", "pä=%s")):
@@ -101,6 +107,8 @@ class Faults(FileTest):
             "requirepass\u00a0hunter2": "non-breaking or invisible space",
             "requirepass hunter2 # mine": "a comment needs a line of its own",
             "requirepass hunter2 too": "takes exactly one value; quote one that has spaces",
+            'user default on ">hunter2 nopass" ~* &* +@all': "holds a space; give such a password as #SHA256",
+            "user default on >hunter2 ~* +@all\nuser default on nopass ~* +@all": "line 2: user: Venn has one user",
             "[redis]": "there are no sections",
             "maxmemory 1.5gb": "line 1: maxmemory: argument must be a memory value",
             "include gone.conf": "gone.conf: cannot read this configuration file: No such file",
@@ -137,7 +145,7 @@ class OtherDirectives(FileTest):
         self.assertIn("Venn has no TLS", client.ask("CONFIG SET tls-port 6380"))
 
     def test_default_user_is_honoured(self) -> None:
-        for secret in (f"#{DIGEST}", ">hunter2"):
+        for secret in (f"#{DIGEST}", ">hunter2", "nopass reset on >hunter2"):
             client = self.start_with(f"user default on sanitize-payload {secret} ~* &* +@all\n")
             replies = client.batch("PING", "AUTH wrong", f"AUTH {DIGEST}", "AUTH hunter2", "PING")
             self.assertEqual([r.split()[0] for r in replies], ["-NOAUTH", "-WRONGPASS", "-WRONGPASS", "+OK", "+PONG"])
@@ -147,9 +155,9 @@ class OtherDirectives(FileTest):
     def test_new_password_replaces_the_default_users_for_good(self) -> None:
         client = self.start_with(f"requirepass hunter2\nuser default on #{DIGEST} ~* &* +@all\n")
         client.do("AUTH hunter2", "CONFIG SET requirepass other", "CONFIG REWRITE")
-        for client in (client, None):
-            replies = (client or self.crash_and_start()).batch("AUTH hunter2", "AUTH other")
-            self.assertEqual([reply.split()[0] for reply in replies], ["-WRONGPASS", "+OK"])
+        replies = client.batch("AUTH hunter2", "AUTH other")
+        self.assertEqual([reply.split()[0] for reply in replies], ["-WRONGPASS", "+OK"])
+        self.assertEqual(self.crash_and_start().batch("AUTH hunter2", "AUTH other"), replies)
 
 
 class Rewrite(FileTest):

@@ -40,6 +40,25 @@ class Recording(VolumeTest):
             reader.do("DEBUG LOADAOF")
             self.assertEqual(reader.contents(), before, line)
 
+    def test_lexical_writes_on_unequal_scores_replay_exactly(self) -> None:
+        client = self.start(ALWAYS)
+        for threshold in (0, 10000):
+            client.do(f"CONFIG SET job-threshold {threshold}")
+            for key in range(10):
+                client.do(*(f"ZADD z{key} {n * (key + 7919) % 1009} m{n}" for n in range(600)))
+            client.do(f"ZADD few 0 c 1 a 2 b 9 {'x' * 100}", f"ZREM few {'x' * 100}", "BGREWRITEAOF")
+            client.wait_for_rest()
+            client.do("ZRANGESTORE part few [a [b BYLEX", "ZREMRANGEBYLEX few [a [b")
+            for key in range(10):
+                client.do(f"ZRANGESTORE d{key} z{key} [m5 [m2 BYLEX REV", f"ZREMRANGEBYLEX z{key} [m2 [m5")
+            client.do("ZRANGESTORE z0 z1 + - BYLEX", "ZREMRANGEBYLEX z1 - +")
+            client = self.expect_kept(client)
+
+    def test_lowered_limit_on_strings_does_not_stop_the_replay(self) -> None:
+        client = self.start(f"{ALWAYS} --proto-max-bulk-len 1mb")
+        client.do("CONFIG SET proto-max-bulk-len 4mb", "SETRANGE long 2000000 x", "APPEND long y")
+        self.expect_kept(client)
+
     def test_transaction_of_every_write_replays_exactly(self) -> None:
         client = self.start(ALWAYS)
         fill(client)

@@ -69,6 +69,35 @@ class Replies(CappedTest):
         self.assertEqual(replies.count("x" * (MIB // 3)), 2)
         self.assertTrue(replies.endswith(" :1]"), replies[-100:])
 
+    def test_write_past_a_transactions_limit_gives_what_it_took_or_takes_nothing(self) -> None:
+        client = self.start("--max-reply-size 1mb")
+        client.call("MSET", *(word for key in "abc" for word in (key, key * 900000)))
+        lines = ["GETEX a", "GETEX a EX 9000", "SET a new NX GET", "GETDEL b", "SET c new GET", "TTL a"]
+        replies = client.batch("MULTI", *lines, "EXEC")[-1]
+        self.assertEqual([replies.count(key * 900000) for key in "abc"], [1, 1, 1])
+        self.assertEqual((replies.count("reply limit"), replies[-4:]), (2, ":-1]"))
+
+    def test_reply_that_would_get_its_client_closed_is_not_built(self) -> None:
+        client = self.start()
+        client.call("SADD", "s", "x" * 1000)
+        for setting, counter in (
+            ("maxmemory-clients 10mb", "evicted_clients"),
+            ("client-output-buffer-limit 'normal 5mb 0 0'", "client_output_buffer_limit_disconnections"),
+        ):
+            client.do(f"CONFIG SET {setting}")
+            self.assertRaises(ConnectionError, self.connect().ask, "SRANDMEMBER s -900000")
+            self.assertRaises(ConnectionError, self.connect().batch, "MULTI", *["SRANDMEMBER s -900"] * 900, "EXEC")
+            self.assertEqual(client.info("stats")[counter], "2")
+        self.assertLess(int(client.info("memory")["used_memory_peak"]), 30 * MIB)
+
+    def test_watched_keys_count_as_a_clients_memory(self) -> None:
+        client = self.start("--maxmemory-clients 4mb")
+        watcher = self.connect()
+        with self.assertRaises(ConnectionError):
+            for number in range(20):
+                watcher.call("WATCH", *(f"{number} {n:01000}" for n in range(300)))
+        self.assertEqual(client.info("stats")["evicted_clients"], "1")
+
     def test_client_that_never_reads_is_paused_and_evicts_nothing(self) -> None:
         client = self.start("--maxmemory 8mb --maxmemory-policy allkeys-lru")
         client.call("SET", "text", "x" * MIB)
@@ -207,8 +236,8 @@ class Text(CappedTest):
 
     def test_errors_stay_one_reply(self) -> None:
         client = self.start()
-        for start in ([], ["CLIENT"], ["CONFIG", "SET", "hz"], ["HELLO", 3], ["CLIENT", "SETINFO", "LIB-NAME"]):
-            self.assertEqual(client.call(*start, self.FORGERY).kind, "-")
+        for start in ("", "CLIENT", "CONFIG SET hz", "HELLO 3", "CLIENT SETINFO LIB-NAME"):
+            self.assertEqual(client.call(*start.split(), self.FORGERY).kind, "-")
             self.assertEqual(client.ask("ECHO next"), '"next"')
 
     def test_log_and_reports_gain_no_line(self) -> None:

@@ -6,8 +6,10 @@ import contextlib
 import os
 import signal
 import socket
+import subprocess
 import unittest
 
+from resp import reserved_port
 from volume import SAVING, VolumeTest, parent_of, wait_for
 
 
@@ -74,6 +76,13 @@ class Files(VolumeTest):
         self.assertEqual((self.data / "venn.pid").read_text(), f"{self.process.pid}\n")
         self.stop()
         self.assertEqual(self.files(), {})
+
+    def test_server_that_is_refused_the_files_leaves_the_pidfile_alone(self) -> None:
+        self.start(f"--pidfile venn.pid {SAVING}")
+        with reserved_port() as port:
+            second = subprocess.run(self.command(self.flags, port), capture_output=True, env=self.environment())
+        self.assertEqual(second.returncode, 1)
+        self.assertEqual((self.data / "venn.pid").read_text(), f"{self.process.pid}\n")
 
     def test_pidfile_that_cannot_be_written_is_a_warning(self) -> None:
         self.assertEqual(self.start("--pidfile gone/venn.pid").ask("PING"), "+PONG")

@@ -7,12 +7,21 @@ import signal
 import time
 import unittest
 
-from volume import SAVING, VolumeTest, fill, wait_for
+from volume import SAVING, VolumeTest, fill, text_of, wait_for
 
 IN_PROGRESS = "-ERR Background save already in progress"
 
 
 class Saving(VolumeTest):
+    def test_what_eviction_goes_by_is_kept(self) -> None:
+        for policy, option, question in (("lfu", "FREQ 99", "FREQ"), ("lru", "IDLETIME 9900", "IDLETIME")):
+            client = self.start(f"--maxmemory-policy allkeys-{policy} --lfu-decay-time 0")
+            client.do("SET key value")
+            client.call("RESTORE", policy, 0, text_of(client.call("DUMP", "key")).encode("latin-1"), *option.split())
+            client.do("SAVE")
+            self.assertRegex(self.crash_and_start().ask(f"OBJECT {question} {policy}"), "^:99")
+            self.stop()
+
     def test_save_keeps_every_database_and_deadline(self) -> None:
         client = self.start()
         fill(client)

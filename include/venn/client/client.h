@@ -46,6 +46,7 @@ typedef struct {
 typedef struct {
     Link waiters;
     size_t count;
+    size_t bytes; /* that they would take if no other client shared a key */
 } Signups;
 
 typedef struct Client {
@@ -54,8 +55,9 @@ typedef struct Client {
     Db *db;
     Reply reply;
     ReplyMode reply_mode;
-    bool muted; /* the current command's reply is dropped */
-    bool wrote; /* has changed data since the server last cleared this */
+    bool muted;      /* the current command's reply is dropped */
+    bool overflowed; /* a reply has passed the limit on its output */
+    bool wrote;      /* has changed data since the server last cleared this */
     bool authenticated;
     bool local; /* connected over loopback */
 
@@ -68,6 +70,7 @@ typedef struct Client {
     Wait wait;
     Link parked_link;
     bool has_claims;
+    bool joins;      /* no new job may start while it has them */
     struct Job *job; /* while working */
 
     /* NULL or owned text. */

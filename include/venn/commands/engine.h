@@ -25,6 +25,7 @@ typedef struct {
     size_t job_threshold;
     size_t max_bulk; /* proto-max-bulk-len */
     size_t max_reply;
+    size_t max_output; /* a reply that would get its client closed is not finished; 0 is no limit */
     MemoryLimit memory;
     Passwords passwords;
     Allowance debug_command;
@@ -123,5 +124,6 @@ size_t engine_replay(Engine *engine, Client *client, const Request *requests, si
  * server goes on with it in each turn while `jobs.retrying` has any. */
 void engine_retry_parked(Engine *engine);
 
-/* False while a job counts as having run and has not yet, so might have served a blocked client. */
-bool engine_may_time_out(Engine *engine);
+/* False while a job counts as having run and has not yet, so might have served this blocked client.
+ */
+bool engine_may_time_out(Engine *engine, Client *client);

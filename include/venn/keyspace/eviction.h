@@ -62,3 +62,5 @@ typedef struct {
 } Usage;
 
 void db_set_usage(const Db *db, Entry *entry, Usage usage, int64_t now);
+/* What the policy goes by. All zeros if it goes by neither. */
+Usage db_usage(const Db *db, const Entry *entry, int64_t now);

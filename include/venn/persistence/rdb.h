@@ -7,7 +7,7 @@
 typedef struct {
     bool compress;
     bool is_log_base;
-    int64_t now; /* only recorded in the header */
+    int64_t now; /* for the header, and for how long keys have been idle */
 } RdbOptions;
 
 /* Writes every key, also one that has expired but is not yet reaped: a log that builds on the

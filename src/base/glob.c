@@ -107,19 +107,19 @@ static void compile_element(Glob *glob, Pattern *pattern) {
     }
 }
 
-Glob *glob_compile(Slice text, GlobCase letter_case) {
-    assert(text.length <= GLOB_PATTERN_MAX);
-    size_t words = text.length / WORD_BITS + 1;
+Glob *glob_compile(Slice pattern, GlobCase letter_case) {
+    assert(pattern.length <= GLOB_PATTERN_MAX);
+    size_t words = pattern.length / WORD_BITS + 1;
     Glob *glob = mem_zalloc(sizeof *glob + ROW_COUNT * words * sizeof(uint64_t));
     glob->words = words;
     /* KEYS and SCAN find the empty name with one star, but not with two. */
-    glob->takes_empty_text = text.length == 0 || slice_equals(text, SLICE("*"));
-    Pattern pattern = {text.data, text.data + text.length, letter_case == GLOB_ANY_CASE};
-    while (pattern.at < pattern.end) {
-        if (pattern_take(&pattern, '*')) {
+    glob->takes_empty_text = pattern.length == 0 || slice_equals(pattern, SLICE("*"));
+    Pattern rest = {pattern.data, pattern.data + pattern.length, letter_case == GLOB_ANY_CASE};
+    while (rest.at < rest.end) {
+        if (pattern_take(&rest, '*')) {
             mark(glob, ROW_STARS, glob->elements);
         } else {
-            compile_element(glob, &pattern);
+            compile_element(glob, &rest);
         }
     }
     return glob;

@@ -44,11 +44,11 @@ typedef struct {
     const DirectiveFormat *format;
     /* Redis or Valkey has it and Venn does not: its value is kept, and nothing reads it. */
     bool foreign;
+    bool accumulates; /* repeating it adds words; an empty one starts again */
     /* If not NULL, why only the initial value is accepted; or none, if it is SET_UNSEEN. */
     const char *limitation;
     /* May be NULL. Why a text is no value for it, or NULL. */
     const char *(*check)(Slice text);
-    bool accumulates; /* repeating it adds words; an empty one starts again */
     /* May be NULL. Makes a running server follow the new value, or says why it cannot. */
     bool (*apply)(struct Server *server, Buffer *why);
     /* May be NULL. The same for what cannot fail or be undone: runs once a whole change is in. */

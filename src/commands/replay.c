@@ -1,5 +1,13 @@
 /* Runs the commands of a log. They skip the checks and the counts that are meant for clients. */
+#include "venn/commands/replay.h"
+
 #include "dispatch.h"
+
+typedef struct {
+    Replay replay;
+    Engine *engine;
+    Client client;
+} Replayer;
 
 static void keep_error(void *context, Slice message) {
     buffer_append(context, message);
@@ -26,8 +34,10 @@ static void explain(Buffer *why, const char *reason, const HeldCommand *request)
     }
 }
 
-size_t engine_replay(Engine *engine, Client *client, const Request *requests, size_t count,
-                     Buffer *why) {
+static size_t run_commands(Replay *replay, const Request *requests, size_t count, Buffer *why) {
+    Replayer *replayer = CONTAINER_OF(replay, Replayer, replay);
+    Engine *engine = replayer->engine;
+    Client *client = &replayer->client;
     client->reply.on_error = keep_error;
     client->reply.on_error_context = why;
     EngineStats stats = engine->stats;
@@ -54,4 +64,15 @@ size_t engine_replay(Engine *engine, Client *client, const Request *requests, si
     reply_release(&client->reply);
     engine->stats = stats;
     return done;
+}
+
+bool engine_replay_log(Engine *engine, AofNames names, Load *load, bool may_cut_tail) {
+    Replayer replayer = {{run_commands, may_cut_tail}, .engine = engine};
+    client_init(&replayer.client, 0, keyspace_db(engine->keyspace, 0));
+    keyspace_ignore_deadlines(engine->keyspace, true);
+    bool loaded = aof_load(names, load, &replayer.replay);
+    keyspace_ignore_deadlines(engine->keyspace, false);
+    client_release(&replayer.client);
+    engine->flushed_all = false;
+    return loaded;
 }

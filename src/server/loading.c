@@ -1,6 +1,7 @@
 /* Loading a snapshot or the log into the keyspace. */
 #include "server.h"
 #include "venn/base/clock.h"
+#include "venn/commands/replay.h"
 #include "venn/persistence/rdb.h"
 
 #include <inttypes.h>
@@ -22,27 +23,9 @@ static bool on_progress(Load *load) {
     return !server->stopping;
 }
 
-typedef struct {
-    Replay replay;
-    Engine *engine;
-    Client client;
-} Replayer;
-
-static size_t run_commands(Replay *replay, const Request *requests, size_t count, Buffer *why) {
-    Replayer *replayer = CONTAINER_OF(replay, Replayer, replay);
-    return engine_replay(replayer->engine, &replayer->client, requests, count, why);
-}
-
 static bool replay_journal(Server *server, Load *load) {
-    Keyspace *keyspace = server->engine.keyspace;
-    Replayer replayer = {{run_commands, server->config.load_truncated}, .engine = &server->engine};
-    client_init(&replayer.client, 0, keyspace_db(keyspace, 0));
-    keyspace_ignore_deadlines(keyspace, true);
-    bool loaded = aof_load(journal_names(server), load, &replayer.replay);
-    keyspace_ignore_deadlines(keyspace, false);
-    client_release(&replayer.client);
-    server->engine.flushed_all = false;
-    return loaded;
+    return engine_replay_log(&server->engine, journal_names(server), load,
+                             server->config.load_truncated);
 }
 
 static size_t count_keys(const Keyspace *keyspace) {

@@ -6,32 +6,18 @@
 #include "persistence/aof_scene.h"
 #include "support/fake_clock.h"
 #include "support/rig.h"
-
-typedef struct {
-    Replay replay;
-    Rig *rig;
-    Client client;
-} Replayer;
-
-static size_t run_commands(Replay *replay, const Request *requests, size_t count, Buffer *why) {
-    Replayer *replayer = CONTAINER_OF(replay, Replayer, replay);
-    return engine_replay(&replayer->rig->engine, &replayer->client, requests, count, why);
-}
+#include "venn/commands/replay.h"
 
 static bool load_into_engine(bool may_cut_tail) {
-    Replayer replayer = {{run_commands, may_cut_tail}, .rig = rig_new(SIZE_MAX)};
-    EngineSettings *settings = &replayer.rig->settings;
-    settings->max_reply = settings->max_bulk = 64 * 1024;
-    Keyspace *keyspace = replayer.rig->engine.keyspace;
-    client_init(&replayer.client, 0, keyspace_db(keyspace, 0));
-    keyspace_ignore_deadlines(keyspace, true);
-    Load loading = {.keyspace = keyspace, .limits = &settings->limits, .now = fake_now_ms};
-    bool loaded = aof_load(names, &loading, &replayer.replay);
+    Rig *rig = rig_new(SIZE_MAX);
+    rig->settings.max_reply = rig->settings.max_bulk = 64 * 1024;
+    Keyspace *keyspace = rig->engine.keyspace;
+    Load loading = {.keyspace = keyspace, .limits = &rig->settings.limits, .now = fake_now_ms};
+    bool loaded = engine_replay_log(&rig->engine, names, &loading, may_cut_tail);
     assert_int_equal(loaded, loading.error.length == 0);
     expect_sound_keyspace(keyspace, RIG_DATABASES);
     buffer_release(&loading.error);
-    client_release(&replayer.client);
-    rig_free(replayer.rig);
+    rig_free(rig);
     return loaded;
 }
 

@@ -115,11 +115,6 @@ void engine_unblock(Engine *engine, Client *client, const char *error);
  */
 void engine_when_idle(Engine *engine, void (*callback)(void *context), void *context);
 
-/* Runs commands from a log, as `client`, which is used for nothing else. No job is running. Returns
- * how many succeeded, and if that is fewer than all, appends the reason to `why`. */
-size_t engine_replay(Engine *engine, Client *client, const Request *requests, size_t count,
-                     Buffer *why);
-
 /* Gives parked clients their try for about half a millisecond. A commit begins this, and the
  * server goes on with it in each turn while `jobs.retrying` has any. */
 void engine_retry_parked(Engine *engine);

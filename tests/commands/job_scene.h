@@ -1,7 +1,9 @@
 /* The start that the tests of jobs share: a few clients, and keys that are just big enough to make
- * a job of any command that goes through them. */
+ * a job of any command that goes through them. The clock stands still, or a busy machine could use
+ * up the time in which a commit retries parked clients. */
 #pragma once
 
+#include "support/fake_clock.h"
 #include "support/rig.h"
 #include "venn/base/mem.h"
 

@@ -1,6 +1,5 @@
 /* maxmemory: who is evicted under each policy, and what is refused when nobody can be. */
 #include "job_scene.h"
-#include "support/fake_clock.h"
 
 #include <stdarg.h>
 #include <stdio.h>

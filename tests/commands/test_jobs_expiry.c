@@ -1,7 +1,6 @@
 /* A job whose key expires under it counts as having run before that, and nobody may see otherwise.
  */
 #include "job_scene.h"
-#include "support/fake_clock.h"
 
 enum { LIFE_MS = 100 };
 

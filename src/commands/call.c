@@ -123,10 +123,13 @@ bool call_refuse_growth(Call *call, const Entry *entry, size_t members) {
 }
 
 bool call_refuse_result(Call *call, Db *db, Slice key, Holding result) {
+    if (!call->deferred) {
+        return false;
+    }
     Keyspace *keyspace = call->engine->keyspace;
-    const Entry *old = call->deferred ? db_peek(db, key) : NULL;
+    const Entry *old = db_peek(db, key);
     size_t size = value_memory(&result.value) + value_memory(&result.member_deadlines);
-    if (!call->deferred || keyspace_can_keep(keyspace, size, old ? value_memory(&old->value) : 0)) {
+    if (keyspace_can_keep(keyspace, size, old ? value_memory(&old->value) : 0)) {
         return false;
     }
     keyspace_dispose(keyspace, result.value);

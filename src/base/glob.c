@@ -107,6 +107,11 @@ static void compile_element(Glob *glob, Pattern *pattern) {
     }
 }
 
+bool glob_has_wildcard(Slice text) {
+    return memchr(text.data, '*', text.length) || memchr(text.data, '?', text.length) ||
+           memchr(text.data, '[', text.length);
+}
+
 Glob *glob_compile(Slice pattern, GlobCase letter_case) {
     assert(pattern.length <= GLOB_PATTERN_MAX);
     size_t words = pattern.length / WORD_BITS + 1;

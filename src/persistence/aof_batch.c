@@ -51,10 +51,6 @@ BatchLine batch_closing(Batch batch) {
     return line;
 }
 
-static bool starts_with(Slice text, Slice prefix) {
-    return text.length >= prefix.length && memcmp(text.data, prefix.data, prefix.length) == 0;
-}
-
 /* Gives some number for any bytes. */
 static uint64_t digits_value(Slice digits, unsigned base) {
     uint64_t value = 0;
@@ -79,10 +75,10 @@ static bool opening_read(Slice line, Batch *batch) {
 }
 
 Annotation annotation_read(Slice line, Batch *batch) {
-    if (starts_with(line, OPENING)) {
+    if (slice_starts_with(line, OPENING)) {
         return opening_read(line, batch) ? ANNOTATION_OPENING : ANNOTATION_MALFORMED;
     }
-    if (starts_with(line, CLOSING)) {
+    if (slice_starts_with(line, CLOSING)) {
         return ANNOTATION_CLOSING;
     }
     /* A hole of zeros must not pass for a long comment. */
@@ -92,7 +88,8 @@ Annotation annotation_read(Slice line, Batch *batch) {
 /* The first thing that a peer writes is a timestamp or a SELECT. */
 static bool peer_starts_at(Slice text, size_t offset) {
     Slice rest = {text.data + offset, text.length - offset};
-    return starts_with(rest, SLICE("#TS:")) || starts_with(rest, SLICE("*2\r\n$6\r\nSELECT\r\n"));
+    return slice_starts_with(rest, SLICE("#TS:")) ||
+           slice_starts_with(rest, SLICE("*2\r\n$6\r\nSELECT\r\n"));
 }
 
 size_t annotation_torn_size(Slice input, size_t line_size) {
@@ -118,5 +115,5 @@ Closing closing_judge(Slice expected, Slice found) {
     }
     Slice after_change = {found.data + same + 1, found.length - same - 1};
     Slice rest = {expected.data + same + 1, expected.length - same - 1};
-    return starts_with(after_change, rest) ? CLOSING_CHANGED : CLOSING_ABSENT;
+    return slice_starts_with(after_change, rest) ? CLOSING_CHANGED : CLOSING_ABSENT;
 }

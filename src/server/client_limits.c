@@ -160,7 +160,8 @@ static size_t clients_memory_limit(const Config *config) {
     return limit > 0 && limit < LIMIT_MIN ? LIMIT_MIN : limit;
 }
 
-void client_limits_follow(Config *config) {
+void client_limits_follow(Server *server) {
+    Config *config = &server->config;
     size_t one = config->output_limits[CLASS_NORMAL].hard;
     size_t all = clients_memory_limit(config);
     config->engine.max_output = one == 0 || (all > 0 && all < one) ? all : one;

@@ -7,7 +7,7 @@ extern const DirectiveFormat output_limits_format;
 extern const DirectiveFormat portion_format;
 
 /* Tells the engine how long a reply can be without getting its client closed. */
-void client_limits_follow(Config *config);
+void client_limits_follow(Server *server);
 
 /* Both return whether they have closed the connection. */
 bool client_limit_input(Connection *connection);

@@ -1,15 +1,9 @@
 /* CONFIG. */
-#include "client_limits.h"
 #include "config_rewrite.h"
 #include "server.h"
 #include "venn/base/glob.h"
 #include "venn/base/mem.h"
 #include "venn/commands/call.h"
-
-static bool is_pattern(Slice text) {
-    return memchr(text.data, '*', text.length) || memchr(text.data, '?', text.length) ||
-           memchr(text.data, '[', text.length);
-}
 
 static void reply_setting(Reply *reply, const Config *config, const Directive *directive,
                           Slice name) {
@@ -20,20 +14,15 @@ static void reply_setting(Reply *reply, const Config *config, const Directive *d
     buffer_release(&value);
 }
 
-/* Each directive has two places in `spellings`: for its name and for its alias. */
-static const char *name_at(size_t place) {
-    const Directive *directive = directive_at(place / 2);
-    if (directive->access == SET_UNSEEN) {
-        return NULL;
-    }
-    return place % 2 == 0 ? directive->name : directive->alias;
+static const char *visible_name_at(size_t place) {
+    return directive_at(place / 2)->access == SET_UNSEEN ? NULL : directive_name_at(place);
 }
 
 /* Fills the empty places that `pattern` asks for. A plain name is echoed in its own letter case. */
 static void mark_asked_for(Slice pattern, Slice *spellings) {
-    Glob *glob = is_pattern(pattern) ? glob_compile(pattern, GLOB_ANY_CASE) : NULL;
+    Glob *glob = glob_has_wildcard(pattern) ? glob_compile(pattern, GLOB_ANY_CASE) : NULL;
     for (size_t place = 0; place < 2 * directive_count(); place++) {
-        const char *name = name_at(place);
+        const char *name = visible_name_at(place);
         if (name && !spellings[place].data &&
             (glob ? glob_matches(glob, slice_of(name)) : slice_is_word(pattern, name))) {
             spellings[place] = glob ? slice_of(name) : pattern;
@@ -48,8 +37,7 @@ static void get(Call *call) {
     while (args_more(&call->args)) {
         mark_asked_for(args_pattern(&call->args), spellings);
     }
-    if (call->args.error) {
-        reply_error(call->reply, call->args.error);
+    if (call_refuse_bad_args(call)) {
         mem_free(spellings);
         return;
     }
@@ -161,7 +149,6 @@ static void follow_changes(const Edit *edit) {
             change->directive->follow(edit->server);
         }
     }
-    client_limits_follow(&edit->server->config);
 }
 
 /* Every value goes back before any is applied, since `bind` and `port` act together. */

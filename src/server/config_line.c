@@ -24,14 +24,10 @@ bool config_next_line(Slice *text, Slice *line) {
     return length > 0;
 }
 
-static bool starts_with(Slice text, const char *start) {
-    return text.length >= strlen(start) && memcmp(text.data, start, strlen(start)) == 0;
-}
-
 /* Files that were joined have a byte-order mark in the middle. */
 static Slice without_indent(Slice text) {
     while (text.length > 0) {
-        size_t skipped = starts_with(text, BYTE_ORDER_MARK)
+        size_t skipped = slice_starts_with(text, SLICE(BYTE_ORDER_MARK))
                              ? strlen(BYTE_ORDER_MARK)
                              : isspace((unsigned char)*text.data) != 0;
         if (skipped == 0) {
@@ -45,7 +41,7 @@ static Slice without_indent(Slice text) {
 /* Redis would make these part of a password or a path, which nobody means. */
 static const char *check_bare_word(const ConfigLine *line, Slice word) {
     for (size_t i = 0; i < COUNT_OF(curly_quotes); i++) {
-        if (starts_with(word, curly_quotes[i])) {
+        if (slice_starts_with(word, slice_of(curly_quotes[i]))) {
             return "a word starts with a curly quote; use straight ones";
         }
     }
@@ -61,6 +57,11 @@ static const char *check_bare_word(const ConfigLine *line, Slice word) {
     return NULL;
 }
 
+void config_line_add(ConfigLine *line, Slice word) {
+    line->words = mem_reserve(line->words, &line->capacity, line->count + 1, sizeof word);
+    line->words[line->count++] = word;
+}
+
 const char *config_line_split(ConfigLine *line, Slice text) {
     line->count = 0;
     line->unquoted.length = 0;
@@ -68,7 +69,7 @@ const char *config_line_split(ConfigLine *line, Slice text) {
         return "the line holds a NUL byte; if the file is UTF-16, save it as UTF-8";
     }
     text = without_indent(text);
-    if (starts_with(text, "#")) {
+    if (slice_starts_with(text, SLICE("#"))) {
         return NULL;
     }
     buffer_reserve(&line->unquoted, text.length);
@@ -82,8 +83,7 @@ const char *config_line_split(ConfigLine *line, Slice text) {
         if (fault) {
             return fault;
         }
-        line->words = mem_reserve(line->words, &line->capacity, line->count + 1, sizeof word);
-        line->words[line->count++] = word;
+        config_line_add(line, word);
     }
 }
 

@@ -16,6 +16,8 @@ bool config_next_line(Slice *text, Slice *line);
 
 /* Splits `text` in place of the earlier words. Returns what is wrong with it, or NULL. */
 const char *config_line_split(ConfigLine *line, Slice text);
+/* The word is not copied. */
+void config_line_add(ConfigLine *line, Slice word);
 void config_line_release(ConfigLine *line);
 
 /* Appends a space and the word, quoted if need be so that it reads back as the same one word. */

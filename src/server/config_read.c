@@ -1,6 +1,7 @@
 #include "config_read.h"
 
 #include "config_line.h"
+#include "venn/base/glob.h"
 
 #include <errno.h>
 #include <glob.h>
@@ -51,11 +52,6 @@ static Buffer locate(const Config *config, Slice path) {
     return full;
 }
 
-static bool is_pattern(Slice path) {
-    return memchr(path.data, '*', path.length) || memchr(path.data, '?', path.length) ||
-           memchr(path.data, '[', path.length);
-}
-
 /* A pattern may match nothing, but a folder that cannot be listed might hold a password. */
 static int stop_unless_missing(const char *path, int error) {
     (void)path;
@@ -83,8 +79,8 @@ static bool include(Config *config, const Slice *values, size_t count, int depth
         return false;
     }
     Buffer path = locate(config, values[0]);
-    bool accepted =
-        (is_pattern(values[0]) ? read_matches : read_file)(config, path.data, depth + 1, why);
+    bool accepted = (glob_has_wildcard(values[0]) ? read_matches : read_file)(config, path.data,
+                                                                              depth + 1, why);
     buffer_release(&path);
     return accepted;
 }

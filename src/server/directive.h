@@ -75,6 +75,12 @@ static inline size_t directive_index(const Directive *directive) {
                               : (size_t)(directive - own_directives);
 }
 
+/* Each directive has two places in turn: for its name, and for its alias, which may be NULL. */
+static inline const char *directive_name_at(size_t place) {
+    const Directive *directive = directive_at(place / 2);
+    return place % 2 == 0 ? directive->name : directive->alias;
+}
+
 /* By name or alias, in any letter case. NULL when there is none. */
 const Directive *directive_find(Slice name);
 /* The name that takes the fewest edits to reach, or NULL when none is close. */

@@ -42,7 +42,7 @@ const char *directive_nearest(Slice name) {
     const char *nearest = name.length > 2 && count_edits(name, "include") <= 2 ? "include" : NULL;
     size_t fewest = nearest ? 0 : name.length / 2 + 1;
     for (size_t i = 0; i < 2 * directive_count(); i++) {
-        const char *candidate = i % 2 ? directive_at(i / 2)->alias : directive_at(i / 2)->name;
+        const char *candidate = directive_name_at(i);
         size_t edits = candidate ? count_edits(name, candidate) : SIZE_MAX;
         if (edits < fewest) {
             fewest = edits;

@@ -147,7 +147,7 @@ const Directive own_directives[] = {
      .initial = "normal 0 0 0 slave 256mb 64mb 60 pubsub 32mb 8mb 60",
      .description = "For each class of client, the unsent replies at which it is closed: at once, "
                     "or after so many seconds. 0 is never.",
-     .format = &output_limits_format},
+     .format = &output_limits_format, .follow = client_limits_follow},
     {"max-reply-size", FIELD(BYTES, engine.max_reply), .initial = "1gb",
      .description = "The longest reply to a read. Not in Redis.", .min = MIB, .max = INT64_MAX / 2},
 
@@ -206,7 +206,8 @@ const Directive own_directives[] = {
      .description = "The size below which the log is not rewritten by itself.", .max = INT64_MAX},
 
     {"maxmemory", FIELD(BYTES, engine.memory.bytes), .initial = "0",
-     .description = "The limit on memory for data. 0 is none.", .max = SIZE_MAX},
+     .description = "The limit on memory for data. 0 is none.", .max = SIZE_MAX,
+     .follow = client_limits_follow},
     {"maxmemory-policy", FIELD(CHOICE, engine.memory.policy), .initial = "noeviction",
      .description = "Which keys to evict at that limit.", .choices = eviction_policies},
     {"maxmemory-samples", FIELD(INTEGER, engine.memory.samples), .initial = "5",
@@ -216,7 +217,7 @@ const Directive own_directives[] = {
      .description =
          "The limit on all clients' buffers together, past which those with the most are "
          "closed. A percentage is of maxmemory. 0 is none.",
-     .format = &portion_format},
+     .format = &portion_format, .follow = client_limits_follow},
     {"lfu-log-factor", FIELD(INTEGER, engine.memory.log_factor), .initial = "10",
      .description = "How much harder each step of a key's frequency is to earn.", .max = INT_MAX},
     {"lfu-decay-time", FIELD(INTEGER, engine.memory.decay_minutes), .initial = "1",

@@ -3,7 +3,6 @@
 #include "config_line.h"
 #include "config_read.h"
 #include "usage.h"
-#include "venn/base/mem.h"
 #include "venn/persistence/files.h"
 
 #include <stdio.h>
@@ -22,11 +21,6 @@ static bool is_flag(const char *word) {
     return strncmp(word, "--", 2) == 0;
 }
 
-static void add_word(ConfigLine *line, Slice word) {
-    line->words = mem_reserve(line->words, &line->capacity, line->count + 1, sizeof word);
-    line->words[line->count++] = word;
-}
-
 /* A single value may look like a flag, as a password might. */
 static bool needs_value(const ConfigLine *line) {
     const Directive *directive = directive_find(line->words[0]);
@@ -40,11 +34,11 @@ static size_t read_flag(Config *config, char *const *arguments, size_t count, Bu
     const char *flag = arguments[0] + 2;
     const char *fault = strchr(flag, ' ') ? config_line_split(&line, slice_of(flag)) : NULL;
     if (line.count == 0) {
-        add_word(&line, (Slice){flag, strcspn(flag, " ")});
+        config_line_add(&line, (Slice){flag, strcspn(flag, " ")});
     }
     size_t taken = 1;
     for (; taken < count && (!is_flag(arguments[taken]) || needs_value(&line)); taken++) {
-        add_word(&line, slice_of(arguments[taken]));
+        config_line_add(&line, slice_of(arguments[taken]));
     }
     buffer_printf(why, "--");
     if (fault) {

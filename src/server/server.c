@@ -163,7 +163,7 @@ bool server_run(Server *server) {
     log_write(LOG_NOTICE, "Venn " VENN_VERSION " is starting");
     config_log_ignored(&server->config);
     admission_set_passwords(&server->config);
-    client_limits_follow(&server->config);
+    client_limits_follow(server);
     start(server);
     bool served = serve(server);
     stop(server);

@@ -90,6 +90,13 @@ class Replies(CappedTest):
             self.assertEqual(client.info("stats")[counter], "2")
         self.assertLess(int(client.info("memory")["used_memory_peak"]), 30 * MIB)
 
+    def test_percentage_for_clients_follows_a_new_maxmemory(self) -> None:
+        client = self.start("--maxmemory-clients 10%")
+        client.call("SADD", "s", "x" * 1000)
+        client.do("CONFIG SET maxmemory 100mb")
+        self.assertRaises(ConnectionError, self.connect().ask, "SRANDMEMBER s -200000")
+        self.assertLess(int(client.info("memory")["used_memory_peak"]), 30 * MIB)
+
     def test_watched_keys_count_as_a_clients_memory(self) -> None:
         client = self.start("--maxmemory-clients 4mb")
         watcher = self.connect()

@@ -69,6 +69,10 @@ static inline bool slice_equals(Slice a, Slice b) {
                            (a.data[length - 1] ^ b.data[length - 1])) == 0;
 }
 
+static inline bool slice_starts_with(Slice text, Slice prefix) {
+    return text.length >= prefix.length && memcmp(text.data, prefix.data, prefix.length) == 0;
+}
+
 /* Orders by unsigned bytes, a prefix first. */
 static inline int slice_compare(Slice a, Slice b) {
     size_t shared = a.length < b.length ? a.length : b.length;

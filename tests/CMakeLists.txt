@@ -56,7 +56,7 @@ endforeach()
 set(VENN_PYTHON /usr/bin/python3 CACHE FILEPATH "A Python that can import redis-py")
 set(TOOLS ${CMAKE_CURRENT_SOURCE_DIR}/tools)
 
-file(GLOB CASE_FILES CONFIGURE_DEPENDS cases/*.cases)
+file(GLOB_RECURSE CASE_FILES CONFIGURE_DEPENDS cases/*.cases)
 separate_arguments(ALL_JOBS_WORDS UNIX_COMMAND ${ALL_JOBS})
 foreach(file ${CASE_FILES})
   cmake_path(GET file STEM name)

@@ -14,8 +14,22 @@ static Db *other_db_of(const Call *call, const HeldCommand *request) {
     return keyspace_db(call->engine->keyspace, (size_t)index);
 }
 
+HeldCommand request_unwrap(const CommandTable *table, const HeldCommand *request) {
+    size_t start = request->command->row->wraps;
+    HeldCommand inner = {NULL, request->argv + start, request->argc - start};
+    CommandEntry *named = start > 0 ? command_table_find(table, inner.argv[0]) : NULL;
+    if (named && named->row->wraps == 0 && command_accepts_argc(named->row, inner.argc)) {
+        inner.command = named;
+    }
+    return inner;
+}
+
 static bool any_of(const Call *call, const HeldCommand *request, AccessVisitor *visit,
                    void *context) {
+    if (request->command->row->wraps > 0) {
+        HeldCommand inner = request_unwrap(call->engine->commands, request);
+        return inner.command && any_of(call, &inner, visit, context);
+    }
     Access access = {.db = NULL};
     for (size_t i = 0; i < COMMAND_KEY_SPECS; i++) {
         const KeySpec *spec = &request->command->row->keys[i];

@@ -12,6 +12,10 @@ typedef struct {
 /* Returns true to stop. */
 typedef bool AccessVisitor(void *context, Access access);
 
+/* The command that a request wraps, with its arguments. `command` is NULL if there is none, if it
+ * wraps another in turn, or if its arity is wrong. */
+HeldCommand request_unwrap(const CommandTable *table, const HeldCommand *request);
+
 /* For EXEC, these take in the queued commands and the watched keys. */
 
 /* Returns whether the visitor stopped it. A key may come more than once. */

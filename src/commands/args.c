@@ -40,6 +40,12 @@ bool args_take(Args *args, const char *word) {
     return args_take_option(args, word, 0);
 }
 
+bool args_take_flag(Args *args, const char *word, bool *flag) {
+    bool taken = args_take(args, word);
+    *flag |= taken;
+    return taken;
+}
+
 bool args_take_option(Args *args, const char *word, size_t operands) {
     bool taken =
         !args->error && args_left(args) > operands && slice_is_word(args->argv[args->next], word);

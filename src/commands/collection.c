@@ -32,6 +32,27 @@ void reply_shaped_array(Reply *reply, Shape shape, size_t count) {
     reply_array(reply, shape == SHAPE_FLAT ? 2 * count : count);
 }
 
+typedef struct {
+    Zset zset;
+    RankSpan span;
+    Direction direction;
+    Shape shape;
+} Listing;
+
+static void write_listing(void *state, const Workbench *bench) {
+    const Listing *listing = state;
+    MemberWriter writer = member_writer(bench->reply, listing->shape);
+    reply_shaped_array(bench->reply, listing->shape, rank_span_length(listing->span));
+    zset_emit(&listing->zset, listing->span, listing->direction, &writer.sink);
+}
+
+void call_reply_span(Call *call, const Zset *zset, RankSpan span, Direction direction,
+                     bool with_scores) {
+    static const JobKind kind = {sizeof(Listing), .compute = write_listing};
+    Listing listing = {value_handle(zset), span, direction, shape_for(call->reply, with_scores)};
+    job_run(call, &kind, &listing, value_cost(zset, rank_span_length(span)));
+}
+
 void collection_card(Call *call, ValueType type) {
     const Value *value;
     if (call_read(call, args_next(&call->args), type, &value)) {

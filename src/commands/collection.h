@@ -27,6 +27,10 @@ Shape shape_for(const Reply *reply, bool with_scores);
 /* The array header for `count` members. */
 void reply_shaped_array(Reply *reply, Shape shape, size_t count);
 
+/* Replies with a span of a sorted set, which may be NULL, as a job if it is long. */
+void call_reply_span(Call *call, const Zset *zset, RankSpan span, Direction direction,
+                     bool with_scores);
+
 /* The handlers of SCARD, SREM, SSCAN and SRANDMEMBER, and of their kin in other types. */
 void collection_card(Call *call, ValueType type);
 void collection_remove(Call *call, ValueType type);

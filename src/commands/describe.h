@@ -33,7 +33,7 @@ static inline size_t command_count(const CommandEntry *first) {
 
 static inline size_t command_key_spec_count(const Command *row) {
     size_t count = 0;
-    while (count < COMMAND_KEY_SPECS && row->keys[count].index > 0) {
+    while (count < COMMAND_KEY_SPECS && row->keys[count].index != 0) {
         count++;
     }
     return count;

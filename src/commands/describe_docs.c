@@ -15,12 +15,14 @@ static const struct {
     const char *type;
     const char *names[TYPE_PATTERNS_MAX];
 } value_types[] = {
-    {"key", {"key", "key1", "key2", "newkey", "source", "destination", "src", "dst"}},
+    {"key",
+     {"key", "key1", "key2", "newkey", "destkey", "sourcekey", "source", "destination", "src",
+      "dst", "current", "previous"}},
     {"unix-time", {"unix-time-*"}},
     {"pattern", {"pattern"}},
     {"double", {"score", "weight", "increment", "float", "timeout"}},
     {"integer",
-     {"count", "numkeys", "limit", "offset", "cursor", "*seconds", "start", "stop", "end", "index*",
+     {"count", "num*", "limit", "offset", "cursor", "*seconds", "start", "stop", "end", "index*",
       "*db", "decrement", "integer", "*-len", "client-id", "maxage", "protover"}},
 };
 

@@ -47,6 +47,7 @@ static const Category categories[] = {
     {"@set", .group = "set"},
     {"@sortedset", .group = "sorted-set"},
     {"@string", .group = "string"},
+    {"@hyperloglog", .group = "hyperloglog"},
     {"@admin", .having = CMD_ADMIN | CMD_ADMIN_CATEGORY},
     {"@fast", .having = CMD_FAST},
     {"@slow", .lacking = CMD_FAST},
@@ -107,8 +108,12 @@ void describe_key_flags(Reply *reply, unsigned flags) {
     describe_flags(reply, key_flags, COUNT_OF(key_flags), flags, NULL);
 }
 
+static bool is_range(const KeySpec *spec) {
+    return spec->index > 0 && !spec->counted;
+}
+
 static bool is_single_key(const KeySpec *spec) {
-    return !spec->counted && spec->last == 0;
+    return is_range(spec) && spec->last == 0;
 }
 
 DescribedKeys described_keys(const Command *row) {
@@ -138,9 +143,9 @@ static LegacyRange legacy_range(const Command *row) {
     for (size_t i = 0; i < command_key_spec_count(row); i++) {
         const KeySpec *spec = &row->keys[i];
         int last = spec->last < 0 ? spec->last : spec->index;
-        if (!spec->counted && range.first == 0) {
+        if (is_range(spec) && range.first == 0) {
             range = (LegacyRange){spec->index, last, spec->step, range.incomplete};
-        } else if (!spec->counted && spec->step == 1 && spec->index == range.last + 1) {
+        } else if (is_range(spec) && spec->step == 1 && spec->index == range.last + 1) {
             range.last = last;
         } else {
             range.incomplete = true;
@@ -168,6 +173,11 @@ static void describe_key_spec(Reply *reply, const KeySpec *spec) {
     reply_map(reply, 3);
     reply_text(reply, "flags");
     describe_key_flags(reply, spec->flags);
+    if (spec->index < 0) {
+        describe_step(reply, "begin_search", "unknown", 0);
+        describe_step(reply, "find_keys", "unknown", 0);
+        return;
+    }
     describe_step(reply, "begin_search", "index", 1);
     describe_number(reply, "index", spec->index);
     if (spec->counted) {

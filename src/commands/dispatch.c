@@ -39,11 +39,25 @@ Call call_make(Engine *engine, Client *client, const HeldCommand *request, int64
     };
 }
 
+void call_enter(Call *call, CommandEntry *wrapped) {
+    size_t start = call->command->row->wraps;
+    call->wrapper = call->command;
+    call->command = wrapped;
+    call->args = (Args){call->args.argv + start, call->args.argc - start, 1, NULL};
+}
+
+HeldCommand call_request(const Call *call) {
+    size_t start = call->wrapper ? call->wrapper->row->wraps : 0;
+    return (HeldCommand){call->wrapper ? call->wrapper : call->command, call->args.argv - start,
+                         call->args.argc + start};
+}
+
 void call_count(Call *call, uint64_t errors_before) {
     Engine *engine = call->engine;
     engine->stats.commands++;
-    call->command->stats.calls++;
-    call->command->stats.failed += engine->stats.error_replies > errors_before;
+    CommandStats *stats = &call_request(call).command->stats;
+    stats->calls++;
+    stats->failed += engine->stats.error_replies > errors_before;
     if (call->client) {
         call->client->commands_run++;
     }
@@ -71,7 +85,7 @@ void call_invoke(Call *call) {
     if (!writes || keyspace_stats(call->engine->keyspace)->changes == changes_before) {
         call_bound_reply(call, start);
     }
-    if (writes) {
+    if (call->command->row->flags & (CMD_WRITE | CMD_MAY_WRITE)) {
         call_record(call, changes_before);
     }
     if (!is_waiting(call->client)) {
@@ -84,8 +98,9 @@ void call_invoke(Call *call) {
 }
 
 void call_hold(const Call *call) {
-    if (call->client->held.argv != call->args.argv) {
-        call->client->held = held_command_make(call->command, call->args.argv, call->args.argc);
+    HeldCommand request = call_request(call);
+    if (call->client->held.argv != request.argv) {
+        call->client->held = held_command_make(request.command, request.argv, request.argc);
     }
 }
 

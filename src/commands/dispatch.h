@@ -19,6 +19,10 @@ static inline Reply *engine_reply_for(Engine *engine, Client *client) {
 }
 
 Call call_make(Engine *engine, Client *client, const HeldCommand *request, int64_t now);
+/* Turns the call of a wrapping command into one of the command that it wraps. */
+void call_enter(Call *call, CommandEntry *wrapped);
+/* The request as the client sent it, with any wrapper. */
+HeldCommand call_request(const Call *call);
 /* Runs the handler and, unless the client now waits, counts the command. */
 void call_invoke(Call *call);
 /* Replaces what the call has written after `start` pending bytes, if that passes its room. */

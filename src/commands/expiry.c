@@ -12,19 +12,26 @@ static const struct {
     [EXPIRY_EXAT] = {"exat", 1000, false},    [EXPIRY_PXAT] = {"pxat", 1, false},
 };
 
-static Expiry take_option(Args *args, ExpiryKind timeless) {
+ExpiryKind args_take_expiry_word(Args *args, ExpiryKind timeless) {
     for (ExpiryKind kind = EXPIRY_EX; kind <= EXPIRY_PXAT; kind++) {
-        if (args_take_option(args, forms[kind].word, 1)) {
-            return (Expiry){kind, args_next(args)};
+        if (args_take(args, forms[kind].word)) {
+            return kind;
         }
     }
-    return (Expiry){.kind = args_take(args, forms[timeless].word) ? timeless : EXPIRY_NONE};
+    return args_take(args, forms[timeless].word) ? timeless : EXPIRY_NONE;
 }
 
 bool args_take_expiry(Args *args, Expiry *expiry, ExpiryKind timeless) {
-    Expiry taken = take_option(args, timeless);
+    Expiry taken = {.kind = args_take_expiry_word(args, timeless)};
     if (taken.kind == EXPIRY_NONE) {
         return false;
+    }
+    if (expiry_has_time(taken.kind) && args_left(args) == 0) {
+        args->next--; /* without its time, it is a word like any other */
+        return false;
+    }
+    if (expiry_has_time(taken.kind)) {
+        taken.time = args_next(args);
     }
     if (expiry->kind != EXPIRY_NONE && expiry->kind != taken.kind) {
         args_fail(args, ERROR_SYNTAX);
@@ -33,7 +40,23 @@ bool args_take_expiry(Args *args, Expiry *expiry, ExpiryKind timeless) {
     return true;
 }
 
-static bool resolve(Call *call, Expiry expiry, int64_t min_time, int64_t *deadline) {
+bool args_take_expiry_condition(Args *args, ExpiryCondition *condition) {
+    return args_take_flag(args, "nx", &condition->if_none) ||
+           args_take_flag(args, "xx", &condition->if_any) ||
+           args_take_flag(args, "gt", &condition->if_later) ||
+           args_take_flag(args, "lt", &condition->if_sooner);
+}
+
+bool expiry_condition_allows(ExpiryCondition condition, int64_t current, int64_t proposed) {
+    if (current == NO_DEADLINE) {
+        return !condition.if_any && !condition.if_later;
+    }
+    return !condition.if_none && (!condition.if_later || proposed > current) &&
+           (!condition.if_sooner || proposed < current);
+}
+
+static bool resolve(Call *call, Expiry expiry, int64_t min_time, int64_t max_deadline,
+                    int64_t *deadline) {
     int64_t time = 0;
     if (!number_parse_integer(expiry.time, &time)) {
         reply_error(call->reply, ERROR_NOT_INTEGER);
@@ -41,7 +64,7 @@ static bool resolve(Call *call, Expiry expiry, int64_t min_time, int64_t *deadli
     }
     int64_t origin = forms[expiry.kind].from_now ? call->now : 0;
     if (time < min_time || __builtin_mul_overflow(time, forms[expiry.kind].unit_ms, &time) ||
-        __builtin_add_overflow(origin, time, deadline)) {
+        __builtin_add_overflow(origin, time, deadline) || *deadline > max_deadline) {
         reply_errorf(call->reply, "ERR invalid expire time in '%s' command",
                      call->command->row->name);
         return false;
@@ -51,11 +74,20 @@ static bool resolve(Call *call, Expiry expiry, int64_t min_time, int64_t *deadli
 
 bool expiry_resolve(Call *call, Expiry expiry, int64_t *deadline) {
     *deadline = NO_DEADLINE;
-    return forms[expiry.kind].unit_ms == 0 || resolve(call, expiry, 1, deadline);
+    return !expiry_has_time(expiry.kind) || resolve(call, expiry, 1, INT64_MAX, deadline);
 }
 
 bool expiry_resolve_signed(Call *call, Expiry expiry, int64_t *deadline) {
-    return resolve(call, expiry, INT64_MIN, deadline);
+    return resolve(call, expiry, INT64_MIN, INT64_MAX, deadline);
+}
+
+bool expiry_resolve_for_member(Call *call, Expiry expiry, int64_t *deadline) {
+    int64_t time = 0;
+    if (number_parse_integer(expiry.time, &time) && time < 0) {
+        reply_error(call->reply, "ERR invalid expire time, must be >= 0");
+        return false;
+    }
+    return resolve(call, expiry, 0, MEMBER_DEADLINE_MAX, deadline);
 }
 
 void expiry_skip_write(Call *call, Slice key) {

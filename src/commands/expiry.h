@@ -27,11 +27,32 @@ typedef struct {
  * may be repeated, and the last time counts; two different ones are a syntax error. */
 bool args_take_expiry(Args *args, Expiry *expiry, ExpiryKind timeless);
 
+/* Takes only the word of such an option. EXPIRY_NONE if the next argument is none. */
+ExpiryKind args_take_expiry_word(Args *args, ExpiryKind timeless);
+
+static inline bool expiry_has_time(ExpiryKind kind) {
+    return kind >= EXPIRY_EX;
+}
+
+/* NX, XX, GT and LT. */
+typedef struct {
+    bool if_none;
+    bool if_any;
+    bool if_later;
+    bool if_sooner;
+} ExpiryCondition;
+
+bool args_take_expiry_condition(Args *args, ExpiryCondition *condition);
+/* No deadline counts as later than any. */
+bool expiry_condition_allows(ExpiryCondition condition, int64_t current, int64_t proposed);
+
 /* Gives the deadline, or NO_DEADLINE for a kind without a time. False after an error reply, which
  * a time of 0 or less gets too. */
 bool expiry_resolve(Call *call, Expiry expiry, int64_t *deadline);
 /* For a kind with a time, which may have any sign. So may the deadline. */
 bool expiry_resolve_signed(Call *call, Expiry expiry, int64_t *deadline);
+/* For a kind with a time, and a member. The deadline is from 0 to MEMBER_DEADLINE_MAX. */
+bool expiry_resolve_for_member(Call *call, Expiry expiry, int64_t *deadline);
 
 /* Whether a resolved deadline, given now, ends its key at once. */
 static inline bool deadline_has_passed(const Call *call, int64_t deadline) {

@@ -3,22 +3,27 @@
 
 extern const CommandFamily set_commands;
 extern const CommandFamily set_algebra_commands;
+extern const CommandFamily set_expire_commands;
 extern const CommandFamily zset_commands;
 extern const CommandFamily zset_range_commands;
 extern const CommandFamily zset_pop_commands;
 extern const CommandFamily zset_algebra_commands;
+extern const CommandFamily zset_board_commands;
+extern const CommandFamily zset_expire_commands;
 extern const CommandFamily string_get_commands;
 extern const CommandFamily string_set_commands;
 extern const CommandFamily string_range_commands;
 extern const CommandFamily string_counter_commands;
 extern const CommandFamily string_increx_commands;
 extern const CommandFamily string_lcs_commands;
+extern const CommandFamily hyperloglog_commands;
 extern const CommandFamily key_commands;
 extern const CommandFamily key_move_commands;
 extern const CommandFamily key_dump_commands;
 extern const CommandFamily key_list_commands;
 extern const CommandFamily key_object_commands;
 extern const CommandFamily key_expire_commands;
+extern const CommandFamily store_expiring_commands;
 extern const CommandFamily database_commands;
 extern const CommandFamily select_commands;
 extern const CommandFamily transaction_commands;
@@ -31,22 +36,27 @@ extern const CommandFamily introspection_commands;
 static const CommandFamily *const families[] = {
     &set_commands,
     &set_algebra_commands,
+    &set_expire_commands,
     &zset_commands,
     &zset_range_commands,
     &zset_pop_commands,
     &zset_algebra_commands,
+    &zset_board_commands,
+    &zset_expire_commands,
     &string_get_commands,
     &string_set_commands,
     &string_range_commands,
     &string_counter_commands,
     &string_increx_commands,
     &string_lcs_commands,
+    &hyperloglog_commands,
     &key_commands,
     &key_move_commands,
     &key_dump_commands,
     &key_list_commands,
     &key_object_commands,
     &key_expire_commands,
+    &store_expiring_commands,
     &database_commands,
     &select_commands,
     &transaction_commands,

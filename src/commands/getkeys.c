@@ -1,5 +1,6 @@
 #include "getkeys.h"
 
+#include "access.h"
 #include "describe.h"
 
 #include <stdlib.h>
@@ -10,12 +11,18 @@ typedef struct {
     size_t argc;
 } Sample;
 
-static const Command *find_row(const CommandTable *table, const Slice *argv, size_t argc) {
-    const CommandEntry *entry = command_table_find(table, argv[0]);
+static Sample find_sample(const CommandTable *table, const Slice *argv, size_t argc) {
+    CommandEntry *entry = command_table_find(table, argv[0]);
     if (entry && entry->subcommands && argc > 1) {
         entry = command_find_subcommand(entry, argv[1]);
     }
-    return entry ? entry->row : NULL;
+    if (entry && command_accepts_argc(entry->row, argc)) {
+        HeldCommand inner = request_unwrap(table, &(HeldCommand){entry, argv, argc});
+        if (inner.command) {
+            return (Sample){inner.command->row, inner.argv, inner.argc};
+        }
+    }
+    return (Sample){entry ? entry->row : NULL, argv, argc};
 }
 
 static KeyRange locate(const Sample *sample, size_t spec) {
@@ -35,7 +42,9 @@ static const char *count_keys(const Sample *sample, size_t *count) {
     }
     for (size_t i = 0; i < command_key_spec_count(sample->row); i++) {
         size_t found = locate(sample, i).count;
-        if (found == 0) {
+        /* Such as the sources of PFMERGE, which may be none. */
+        bool is_optional = i > 0 && sample->row->keys[i].index >= abs(sample->row->arity);
+        if (found == 0 && !is_optional) {
             return "ERR Invalid arguments specified for command";
         }
         *count += found;
@@ -86,7 +95,7 @@ static void reply_keys_of_spec(Reply *reply, const Sample *sample, size_t spec, 
 static void reply_keys(Call *call, bool with_flags) {
     size_t argc = args_left(&call->args);
     const Slice *argv = args_span(&call->args, argc);
-    Sample sample = {find_row(call->engine->commands, argv, argc), argv, argc};
+    Sample sample = find_sample(call->engine->commands, argv, argc);
     size_t count = 0;
     const char *error = count_keys(&sample, &count);
     if (error) {

@@ -17,6 +17,7 @@ typedef struct Job {
     Client *client; /* NULL once it has gone */
     Db *db;
     HeldCommand request;
+    CommandEntry *wrapped; /* what runs, if the request is a wrapper's */
     size_t next_argument;
     int64_t now;
     int64_t deadline; /* the first among its keys and their members */
@@ -68,6 +69,9 @@ static void note_first_deadline(Jobs *jobs) {
 
 static Call call_of(const Job *job) {
     Call call = call_make(job->engine, job->client, &job->request, job->now);
+    if (job->wrapped) {
+        call_enter(&call, job->wrapped);
+    }
     call.db = job->db;
     call.args.next = job->next_argument;
     call.atomic = true;
@@ -100,7 +104,8 @@ void jobs_withhold_overdue(Jobs *jobs, int64_t now) {
 
 static void draft(void *context) {
     Job *job = context;
-    Workbench bench = {&job->reply, &job->random, &job->limits, job->request.argv,
+    const Slice *argv = job->request.argv + job->request.command->row->wraps;
+    Workbench bench = {&job->reply, &job->random, &job->limits, argv,
                        job->records ? &job->effect : NULL};
     job->kind->compute(job->state, &bench);
 }
@@ -133,7 +138,7 @@ static void commit(Job *job) {
     conclude(job->kind, job->state, &call);
     call_bound_reply(&call, start);
     call_record(&call, changes_before);
-    call.command->stats.microseconds += (uint64_t)job->microseconds;
+    job->request.command->stats.microseconds += (uint64_t)job->microseconds;
     call_count(&call, errors_before);
 }
 
@@ -172,6 +177,7 @@ static void finish(Task *task) {
 static void start(Call *call, const JobKind *kind, const void *state, size_t cost) {
     enum { BRIEF_COST_MAX = 100000 };
     Engine *engine = call->engine;
+    HeldCommand request = call_request(call);
     Job *job = mem_alloc(sizeof *job + kind->state_size);
     *job = (Job){
         .task = {.lengthy = cost > BRIEF_COST_MAX, .run = compute, .finish = finish},
@@ -179,7 +185,8 @@ static void start(Call *call, const JobKind *kind, const void *state, size_t cos
         .engine = engine,
         .client = call->client,
         .db = call->db,
-        .request = held_command_make(call->command, call->args.argv, call->args.argc),
+        .request = held_command_make(request.command, request.argv, request.argc),
+        .wrapped = call->wrapper ? call->command : NULL,
         .next_argument = call->args.next,
         .now = call->now,
         .deadline = INT64_MAX,

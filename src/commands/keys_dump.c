@@ -4,9 +4,9 @@
 #include "venn/keyspace/effects.h"
 #include "venn/persistence/rdb.h"
 
-static void reply_payload(Reply *reply, const Value *value) {
+static void reply_payload(Reply *reply, const Holding *holding) {
     Buffer payload = {0};
-    rdb_dump(value, true, &payload);
+    rdb_dump(*holding, true, &payload);
     reply_bulk(reply, buffer_slice(&payload));
     buffer_release(&payload);
 }
@@ -15,16 +15,17 @@ static void dump_compute(void *state, const Workbench *bench) {
     reply_payload(bench->reply, state);
 }
 
-static const JobKind dump_job = {.state_size = sizeof(Value), .compute = dump_compute};
+static const JobKind dump_job = {.state_size = sizeof(Holding), .compute = dump_compute};
 
 static void dump(Call *call) {
-    const Entry *entry = call_find(call, args_next(&call->args));
+    Slice key = args_next(&call->args);
+    const Entry *entry = call_find(call, key);
     if (!entry) {
         reply_null(call->reply);
         return;
     }
-    Value value = entry->value;
-    job_run(call, &dump_job, &value, value_cost(&value, value_count(&value)));
+    Holding holding = db_holding(call->db, key, entry);
+    job_run(call, &dump_job, &holding, value_cost(&entry->value, value_count(&entry->value)));
 }
 
 enum { KEY_ARGUMENT = 1, TTL_ARGUMENT = 2, PAYLOAD_ARGUMENT = 3 };
@@ -41,14 +42,14 @@ typedef struct {
     Usage usage;
     bool expired; /* the payload is only checked */
     RestoreOutcome outcome;
-    Value value;
+    Holding holding;
 } RestoreJob;
 
 /* The payload that came may be in a version that only its own server reads. */
 static void record_restore(const RestoreJob *job, Slice key, Effect *effect) {
     Reply *words = effect_begin(effect, 6, "RESTORE", key);
     reply_bulk_integer(words, job->deadline);
-    reply_payload(words, &job->value);
+    reply_payload(words, &job->holding);
     reply_text(words, "REPLACE");
     reply_text(words, "ABSTTL");
 }
@@ -57,9 +58,9 @@ static void restore_compute(void *state, const Workbench *bench) {
     RestoreJob *job = state;
     Slice key = bench->argv[KEY_ARGUMENT];
     job->outcome =
-        rdb_restore(bench->argv[PAYLOAD_ARGUMENT], key.length, bench->limits, &job->value);
+        rdb_restore(bench->argv[PAYLOAD_ARGUMENT], key.length, bench->limits, &job->holding);
     if (job->expired) {
-        value_free(&job->value);
+        holding_free(&job->holding);
     } else if (job->outcome == RESTORE_DONE && bench->effect) {
         record_restore(job, key, bench->effect);
     }
@@ -86,10 +87,10 @@ static void restore_commit(void *state, Call *call) {
     }
     if (job->expired) {
         skip_restore(call, key);
-    } else if (call_refuse_result(call, call->db, key, (Holding){.value = job->value})) {
+    } else if (call_refuse_result(call, call->db, key, job->holding)) {
         return;
     } else {
-        Entry *entry = db_put(call->db, key, job->value, call->now);
+        Entry *entry = db_install(call->db, key, job->holding, call->now);
         db_set_usage(call->db, entry, job->usage, call->now);
         expiry_apply(call->db, key, entry, job->deadline);
     }

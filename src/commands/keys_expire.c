@@ -2,26 +2,11 @@
 #include "expiry.h"
 #include "recording.h"
 
-typedef struct {
-    bool if_none;
-    bool if_any;
-    bool if_later;
-    bool if_sooner;
-} ExpireOptions;
-
 /* False after an error reply. */
-static bool read_options(Call *call, ExpireOptions *options) {
+static bool read_options(Call *call, ExpiryCondition *options) {
     Args *args = &call->args;
     while (args_more(args)) {
-        if (args_take(args, "nx")) {
-            options->if_none = true;
-        } else if (args_take(args, "xx")) {
-            options->if_any = true;
-        } else if (args_take(args, "gt")) {
-            options->if_later = true;
-        } else if (args_take(args, "lt")) {
-            options->if_sooner = true;
-        } else {
+        if (!args_take_expiry_condition(args, options)) {
             Slice word = args_next(args);
             reply_errorf(call->reply, "ERR Unsupported option %.*s", quoted_length(word),
                          word.data);
@@ -36,25 +21,16 @@ static bool read_options(Call *call, ExpireOptions *options) {
     return !call_refuse_bad_args(call);
 }
 
-/* No deadline counts as later than any. */
-static bool options_allow(ExpireOptions options, int64_t current, int64_t proposed) {
-    if (current == NO_DEADLINE) {
-        return !options.if_any && !options.if_later;
-    }
-    return !options.if_none && (!options.if_later || proposed > current) &&
-           (!options.if_sooner || proposed < current);
-}
-
 static void expire_by(Call *call, ExpiryKind kind) {
     Slice key = args_next(&call->args);
     Expiry expiry = {kind, args_next(&call->args)};
-    ExpireOptions options = {0};
+    ExpiryCondition options = {0};
     int64_t deadline;
     if (!read_options(call, &options) || !expiry_resolve_signed(call, expiry, &deadline)) {
         return;
     }
     Entry *entry = call_find(call, key);
-    bool allowed = entry && options_allow(options, entry->deadline, deadline);
+    bool allowed = entry && expiry_condition_allows(options, entry->deadline, deadline);
     if (allowed && db_deadline_is_past(call->db, deadline, call->now)) {
         db_delete(call->db, key, call->now);
     } else if (allowed) {

@@ -39,6 +39,11 @@ void effect_as_deletion(const Call *call) {
     effect_begin(call->effect, 2, "DEL", call->args.argv[1]);
 }
 
+void record_span(Reply *words, RankSpan span) {
+    reply_bulk_integer(words, (int64_t)span.start);
+    reply_bulk_integer(words, (int64_t)span.end - 1);
+}
+
 static void record_members(MemberSink *sink, const MemberBatch *batch) {
     const MemberRecorder *recorder = (MemberRecorder *)sink;
     if (recorder->effect && batch->count > 0) {
@@ -87,7 +92,7 @@ static uint64_t count_changes(const Call *call, uint64_t announced) {
     return written > 0 && written < announced ? written : announced;
 }
 
-void call_record(const Call *call, uint64_t changes_before) {
+void call_record(Call *call, uint64_t changes_before) {
     uint64_t announced = keyspace_stats(call->engine->keyspace)->changes - changes_before;
     if (announced == 0) {
         if (call->effect) {
@@ -99,7 +104,14 @@ void call_record(const Call *call, uint64_t changes_before) {
     if (call->client) {
         call->client->wrote = true;
     }
+    if (call->wrapper) {
+        effects_begin_group(call->engine->keyspace);
+    }
     if (call->effect) {
         record(call);
+    }
+    if (call->wrapper) {
+        call->wrapper->row->sequel(call);
+        effects_end_group(call->engine->keyspace);
     }
 }

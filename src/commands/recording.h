@@ -13,6 +13,9 @@ void effect_as_deadline(const Call *call);
 /* DEL of the first key. */
 void effect_as_deletion(const Call *call);
 
+/* Ends a command with the first and last rank of a span that has members. */
+void record_span(Reply *words, RankSpan span);
+
 /* A sink that writes a command such as SREM or ZADD for each batch, and passes the batch on. */
 typedef struct {
     MemberSink sink;
@@ -27,4 +30,4 @@ MemberRecorder member_recorder(Effect *effect, const char *command, Slice key, b
                                MemberSink *next);
 
 /* Ends a write: counts and records it, if the keyspace's changes have passed `changes_before`. */
-void call_record(const Call *call, uint64_t changes_before);
+void call_record(Call *call, uint64_t changes_before);

@@ -18,8 +18,11 @@ static const char *objection(const HeldCommand *request) {
     if (!request->command) {
         return "Venn does not have this command, or its type";
     }
-    if (!(request->command->row->flags & (CMD_WRITE | CMD_SWITCHES_DB))) {
+    if (!(request->command->row->flags & (CMD_WRITE | CMD_MAY_WRITE | CMD_SWITCHES_DB))) {
         return "it is not a write";
+    }
+    if (request->command->row->wraps > 0) {
+        return "a log holds only the effects of this command";
     }
     return command_accepts_argc(request->command->row, request->argc) ? NULL
                                                                       : "wrong number of arguments";

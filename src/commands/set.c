@@ -2,6 +2,8 @@
 #include "venn/values/set.h"
 
 #include "collection.h"
+#include "member_args.h"
+#include "member_timing.h"
 #include "recording.h"
 
 #include <math.h>
@@ -45,15 +47,16 @@ static bool convert_first(Call *call, size_t key_index, const Entry *entry, cons
     return true;
 }
 
-/* `entry` is NULL for a key that is to be made. */
-static size_t add_members(Call *call, Slice key, Entry *entry, const Slice *members, size_t count) {
-    if (!entry) {
-        entry = db_put(call->db, key, set_new(members[0], count, call_limits(call)), call->now);
+/* Makes the key if `*entry` is NULL. */
+static size_t add_members(Call *call, Slice key, Entry **entry, const Slice *members,
+                          size_t count) {
+    if (!*entry) {
+        *entry = db_put(call->db, key, set_new(members[0], count, call_limits(call)), call->now);
     }
-    size_t added = set_add(&entry->value, members, count, call_limits(call));
+    size_t added = set_add(&(*entry)->value, members, count, call_limits(call));
     if (added > 0) {
         call->members_changed = added;
-        db_modified(call->db, key, entry);
+        db_modified(call->db, key, *entry);
     }
     return added;
 }
@@ -65,12 +68,83 @@ static void sadd(Call *call) {
     Entry *entry;
     if (call_find_typed(call, key, TYPE_SET, &entry) && !call_refuse_growth(call, entry, count) &&
         !convert_first(call, 1, entry, members, count)) {
-        reply_count(call->reply, add_members(call, key, entry, members, count));
+        reply_count(call->reply, add_members(call, key, &entry, members, count));
     }
+}
+
+static void record_addition(Effect *effect, Slice key, MemberList list) {
+    Reply *words = effect_begin(effect, 2 + list.count, "SADD", key);
+    for (size_t i = 0; i < list.count; i++) {
+        reply_bulk(words, list.items[i]);
+    }
+}
+
+/* Without an option, the members lose their deadlines. */
+static void time_members(Call *call, Slice key, Entry *entry, const TimedList *timed) {
+    Timing timing = expiry_has_time(timed->kind) ? timing_set(call, key, entry, timed->deadline)
+                                                 : timing_clear(call, key, entry);
+    for (size_t i = 0; timed->kind != EXPIRY_KEEPTTL && i < timed->list.count; i++) {
+        /* A member that is listed twice may be gone by now. */
+        if (timing.action != TIMING_REMOVES || set_contains(&entry->value, timed->list.items[i])) {
+            timing_apply(&timing, timed->list.items[i]);
+        }
+    }
+    timing_finish(&timing);
+}
+
+static void saddex(Call *call) {
+    Slice key = args_next(&call->args);
+    TimedList timed;
+    Entry *entry;
+    if (!call_read_timed_list(call, 1, EXPIRY_KEEPTTL, &timed) ||
+        !call_find_typed(call, key, TYPE_SET, &entry)) {
+        return;
+    }
+    MemberList list = timed.list;
+    if (!timed_list_applies(&timed, 1, entry ? &entry->value : NULL)) {
+        reply_count(call->reply, 0);
+        return;
+    }
+    if (call_refuse_growth(call, entry, list.count) ||
+        call_refuse_more_deadlines(call, key, entry, list.count) ||
+        convert_first(call, 1, entry, list.items, list.count)) {
+        return;
+    }
+    if (add_members(call, key, &entry, list.items, list.count) > 0 && call->effect) {
+        record_addition(call->effect, key, list);
+    }
+    time_members(call, key, entry, &timed);
+    reply_count(call->reply, 1);
 }
 
 static void srem(Call *call) {
     collection_remove(call, TYPE_SET);
+}
+
+/* Returns the deadline that it had. */
+static int64_t take_member(Call *call, Slice key, Entry *entry, Slice member) {
+    Deadlines deadlines = db_member_deadlines(call->db, key, entry);
+    int64_t deadline = deadlines_get(&deadlines, member);
+    set_remove(&entry->value, &member, 1);
+    db_clear_member_deadlines(call->db, key, entry, &member, 1);
+    db_modified(call->db, key, entry);
+    return deadline;
+}
+
+/* A member that is there already stays as it is. */
+static void give_member(Call *call, Slice key, Entry *entry, Slice member, int64_t deadline) {
+    if (!entry) {
+        entry = db_put(call->db, key, set_new(member, 1, call_limits(call)), call->now);
+    }
+    if (!set_add_one(&entry->value, member, call_limits(call))) {
+        return;
+    }
+    if (deadline != NO_DEADLINE) {
+        Deadlines deadlines = db_member_deadlines(call->db, key, entry);
+        deadlines_set(&deadlines, member, deadline);
+        db_put_member_deadlines(call->db, key, entry, deadlines);
+    }
+    db_modified(call->db, key, entry);
 }
 
 static void smove(Call *call) {
@@ -85,18 +159,11 @@ static void smove(Call *call) {
     }
     bool present = from && set_contains(&from->value, member);
     if (present && from != to) {
-        if (call_refuse_growth(call, to, 1) || convert_first(call, 2, to, &member, 1)) {
+        if (call_refuse_growth(call, to, 1) || call_refuse_more_deadlines(call, to_key, to, 1) ||
+            convert_first(call, 2, to, &member, 1)) {
             return;
         }
-        set_remove(&from->value, &member, 1);
-        db_clear_member_deadlines(call->db, from_key, from, &member, 1);
-        db_modified(call->db, from_key, from);
-        if (!to) {
-            to = db_put(call->db, to_key, set_new(member, 1, call_limits(call)), call->now);
-        }
-        if (set_add_one(&to->value, member, call_limits(call))) {
-            db_modified(call->db, to_key, to);
-        }
+        give_member(call, to_key, to, member, take_member(call, from_key, from, member));
     }
     reply_count(call->reply, present);
 }
@@ -190,6 +257,10 @@ static const Command commands[] = {
     {"sadd", sadd, -3, CMD_WRITE | CMD_DENYOOM | CMD_FAST, {KEY_AT(1, KEY_RW | KEY_INSERT)},
      .syntax = "key member [member ...]", .member_index = 2,
      .summary = "Adds members, and counts those that are new.", .since = "1.0.0"},
+    {"saddex", saddex, -5, CMD_WRITE | CMD_DENYOOM | CMD_FAST, {KEY_AT(1, KEY_RW | KEY_UPDATE)},
+     .syntax = "key [MNX|MXX] [" EXPIRY_SYNTAX "|KEEPTTL] " MEMBERS_SYNTAX,
+     .type = TYPE_SET, .member_index = -1,
+     .summary = "Adds members, and sets their deadline.", .since = "8.12.0"},
     {"srem", srem, -3, CMD_WRITE | CMD_FAST, {KEY_AT(1, KEY_RW | KEY_DELETE)},
      .syntax = "key member [member ...]", .member_index = 2,
      .summary = "Removes members, and counts those that were there.", .since = "1.0.0"},

@@ -10,21 +10,17 @@ typedef struct {
     bool counts_changes;
 } AddOptions;
 
-static bool take_flag(Args *args, const char *word, bool *flag) {
-    bool taken = args_take(args, word);
-    *flag |= taken;
-    return taken;
-}
-
 static void read_add_options(Args *args, AddOptions *options) {
     ZsetRule *rule = &options->rule;
     /* Every flag starts with a letter, and few scores do. */
     while (args_more(args) && args->argv[args->next].length > 0 &&
            args->argv[args->next].data[0] >= 'A' &&
-           (take_flag(args, "NX", &rule->only_new) || take_flag(args, "XX", &rule->only_existing) ||
-            take_flag(args, "GT", &rule->only_greater) || take_flag(args, "LT", &rule->only_less) ||
-            take_flag(args, "CH", &options->counts_changes) ||
-            take_flag(args, "INCR", &rule->increment))) {
+           (args_take_flag(args, "NX", &rule->only_new) ||
+            args_take_flag(args, "XX", &rule->only_existing) ||
+            args_take_flag(args, "GT", &rule->only_greater) ||
+            args_take_flag(args, "LT", &rule->only_less) ||
+            args_take_flag(args, "CH", &options->counts_changes) ||
+            args_take_flag(args, "INCR", &rule->increment))) {
     }
     if (args_left(args) == 0 || args_left(args) % 2 != 0) {
         args_fail(args, ERROR_SYNTAX);

@@ -45,7 +45,7 @@ static RankSpan span_of_ranks(const Bounds *bounds, size_t size) {
     if (first > last) {
         return (RankSpan){0, 0};
     }
-    return span_limit((RankSpan){0, size}, bounds->direction, first, last - first + 1);
+    return span_window((RankSpan){0, size}, (Window){bounds->direction, first, last - first + 1});
 }
 
 RankSpan bounds_span(const Bounds *bounds, const Zset *zset) {
@@ -61,12 +61,7 @@ RankSpan bounds_span(const Bounds *bounds, const Zset *zset) {
     return span_of_ranks(bounds, value_count(zset));
 }
 
-RankSpan span_limit(RankSpan span, Direction direction, int64_t offset, int64_t count) {
-    if (offset < 0 || (size_t)offset >= rank_span_length(span)) {
-        return (RankSpan){0, 0};
-    }
-    size_t left = rank_span_length(span) - (size_t)offset;
-    size_t kept = count >= 0 && (size_t)count < left ? (size_t)count : left;
-    size_t start = direction == ASCENDING ? span.end - left : span.start + left - kept;
-    return (RankSpan){start, start + kept};
+void args_window(Args *args, Window *window) {
+    window->offset = args_integer(args);
+    window->count = args_integer(args);
 }

@@ -23,5 +23,5 @@ Bounds bounds_parse(Args *args, const Slice *ends, Basis basis, Direction direct
 /* Empty for a NULL zset. */
 RankSpan bounds_span(const Bounds *bounds, const Zset *zset);
 
-/* LIMIT: skips `offset` ranks in `direction` and keeps `count`, or all if that is negative. */
-RankSpan span_limit(RankSpan span, Direction direction, int64_t offset, int64_t count);
+/* LIMIT's two operands. */
+void args_window(Args *args, Window *window);

@@ -1,5 +1,6 @@
 /* Commands that pop the lowest or highest members of a sorted set, or wait to. */
 #include "collection.h"
+#include "recording.h"
 #include "zset_bounds.h"
 
 #include <math.h>
@@ -18,6 +19,7 @@ typedef struct {
     size_t count;
     Frame frame;
     Shape shape;
+    const Bounds *within; /* NULL for the whole set */
 } PopRequest;
 
 typedef struct {
@@ -26,6 +28,7 @@ typedef struct {
     Direction direction;
     Frame frame;
     Shape shape;
+    bool from_end;
     Reply members;
 } Pop;
 
@@ -49,7 +52,9 @@ static void commit_pop(void *state, Call *call) {
     }
     reply_splice(call->reply, &pop->members);
     removal_commit(&pop->removal, call);
-    if (call->effect) {
+    if (call->effect && !pop->from_end) {
+        record_span(effect_begin(call->effect, 4, "ZREMRANGEBYRANK", key), pop->span);
+    } else if (call->effect) {
         const char *name = pop->direction == ASCENDING ? "ZPOPMIN" : "ZPOPMAX";
         reply_bulk_integer(effect_begin(call->effect, 3, name, key), (int64_t)pop->removal.count);
     }
@@ -63,16 +68,19 @@ static bool pop_first(Call *call, const PopRequest *request) {
         if (!call_find_typed(call, *key, TYPE_ZSET, &entry)) {
             return true;
         }
-        if (entry && request->count > 0) {
-            RankSpan all = {0, value_count(&entry->value)};
-            RankSpan span = span_limit(all, request->direction, 0, (int64_t)request->count);
+        const Zset *zset = entry ? &entry->value : NULL;
+        RankSpan span =
+            request->within ? bounds_span(request->within, zset) : (RankSpan){0, value_count(zset)};
+        span = span_window(span, (Window){request->direction, 0, (int64_t)request->count});
+        if (entry && rank_span_length(span) > 0) {
             Pop pop = {
-                .removal =
-                    removal_make(call, (size_t)(key - call->args.argv), entry, request->count),
+                .removal = removal_make(call, (size_t)(key - call->args.argv), entry,
+                                        rank_span_length(span)),
                 .span = span,
                 .direction = request->direction,
                 .frame = request->frame,
                 .shape = request->shape,
+                .from_end = !request->within,
                 .members = reply_make(call->reply->protocol),
             };
             job_run(call, &kind, &pop, removal_cost(&entry->value, pop.removal.count));
@@ -123,10 +131,25 @@ static void zpopmax(Call *call) {
     pop_from_key(call, DESCENDING);
 }
 
+static void zpopbyscore(Call *call) {
+    Args *args = &call->args;
+    PopRequest request = {args_span(args, 1), 1, .shape = shape_for(call->reply, true)};
+    Bounds bounds = bounds_parse(args, args_span(args, 2), BY_SCORE, ASCENDING);
+    request.within = &bounds;
+    request.count = args_pop_count(args);
+    if (!call_refuse_bad_args(call) && !pop_first(call, &request)) {
+        reply_array(call->reply, 0);
+    }
+}
+
 static void pop_one_blocking(Call *call, Direction direction) {
     size_t count = args_left(&call->args) - 1;
-    PopRequest request = {args_span(&call->args, count), count,     direction, 1,
-                          FRAME_KEY_AND_MEMBER,          SHAPE_FLAT};
+    PopRequest request = {args_span(&call->args, count),
+                          count,
+                          direction,
+                          1,
+                          FRAME_KEY_AND_MEMBER,
+                          .shape = SHAPE_FLAT};
     pop_or_block(call, &request, args_next(&call->args));
 }
 
@@ -193,6 +216,10 @@ static const Command commands[] = {
      .syntax = "timeout numkeys key [key ...] <MIN|MAX> [COUNT count]",
      .summary = "Pops from the first of the keys that has members, or waits for some.",
      .since = "7.0.0"},
+    {"venn.zpopbyscore", zpopbyscore, 5, CMD_WRITE, {KEY_AT(1, KEY_POP)},
+     .syntax = "key min max count",
+     .summary = "Removes and lists the lowest members within a range of scores.",
+     .since = SINCE_VENN_0_2},
 };
 // clang-format on
 

@@ -43,25 +43,13 @@ static void read_options(Args *args, RangeOptions *options) {
 
 /* Which members a lexical range takes from unequal scores depends on the set's layout, which a
  * restart changes. So such a write is recorded with the ranks that it came to. */
-static void record_ranks(Reply *words, RankSpan span) {
-    reply_bulk_integer(words, (int64_t)span.start);
-    reply_bulk_integer(words, (int64_t)span.end - 1);
-}
 
 typedef struct {
     Zset zset; /* the source, and after a copy the result */
     RankSpan span;
     Direction direction;
-    Shape shape;
     Basis basis;
 } Excerpt;
-
-static void write_excerpt(void *state, const Workbench *bench) {
-    const Excerpt *excerpt = state;
-    MemberWriter writer = member_writer(bench->reply, excerpt->shape);
-    reply_shaped_array(bench->reply, excerpt->shape, rank_span_length(excerpt->span));
-    zset_emit(&excerpt->zset, excerpt->span, excerpt->direction, &writer.sink);
-}
 
 static void copy_excerpt(void *state, const Workbench *bench) {
     Excerpt *excerpt = state;
@@ -84,12 +72,11 @@ static void store_excerpt(void *state, Call *call) {
     } else {
         Reply *words = effect_begin(call->effect, 5, "ZRANGESTORE", call->args.argv[1]);
         reply_bulk(words, call->args.argv[2]);
-        record_ranks(words, excerpt->span);
+        record_span(words, excerpt->span);
     }
 }
 
 static void take_range(Call *call, RangeOptions options) {
-    static const JobKind listing = {sizeof(Excerpt), .compute = write_excerpt};
     static const JobKind copying = {sizeof(Excerpt), copy_excerpt, .commit = store_excerpt};
     Slice key = args_next(&call->args);
     const Slice *ends = args_span(&call->args, 2);
@@ -101,12 +88,14 @@ static void take_range(Call *call, RangeOptions options) {
     }
     RankSpan span = bounds_span(&bounds, zset);
     if (options.basis != BY_RANK) {
-        span = span_limit(span, options.direction, options.offset, options.count);
+        span = span_window(span, (Window){options.direction, options.offset, options.count});
     }
-    Excerpt excerpt = {value_handle(zset), span, options.direction,
-                       shape_for(call->reply, options.with_scores), options.basis};
-    job_run(call, options.stores ? &copying : &listing, &excerpt,
-            value_cost(zset, rank_span_length(span)));
+    if (options.stores) {
+        Excerpt excerpt = {value_handle(zset), span, options.direction, options.basis};
+        job_run(call, &copying, &excerpt, value_cost(zset, rank_span_length(span)));
+    } else {
+        call_reply_span(call, zset, span, options.direction, options.with_scores);
+    }
 }
 
 static void zrange(Call *call) {
@@ -175,7 +164,7 @@ static void compute_cut(void *state, const Workbench *bench) {
     Cut *cut = state;
     removal_cut(&cut->removal, cut->span);
     if (bench->effect && cut->basis == BY_LEX) {
-        record_ranks(effect_begin(bench->effect, 4, "ZREMRANGEBYRANK", bench->argv[1]), cut->span);
+        record_span(effect_begin(bench->effect, 4, "ZREMRANGEBYRANK", bench->argv[1]), cut->span);
     }
     reply_count(bench->reply, rank_span_length(cut->span));
 }
@@ -248,7 +237,7 @@ static const Command commands[] = {
      .foresee = foresee_range,
      .syntax = "key start stop [BYSCORE|BYLEX] [REV] [LIMIT offset count] [WITHSCORES]",
      .summary = "Lists a range of ranks, scores or members.", .since = "1.2.0"},
-    {"zrangestore", zrangestore, -5, CMD_WRITE | CMD_DENYOOM,
+    {"zrangestore", zrangestore, -5, CMD_WRITE | CMD_DENYOOM | CMD_STORES,
      {KEY_AT(1, KEY_STORE), KEY_AT(2, KEY_READ)},
      .syntax = "dst src min max [BYSCORE|BYLEX] [REV] [LIMIT offset count]",
      .summary = "Stores a range of ranks, scores or members.", .since = "6.2.0"},

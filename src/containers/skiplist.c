@@ -17,15 +17,27 @@ static size_t run_count_below(const SkipNode *node, double bound, bool inclusive
     return low + (size == 1 && is_below(node->scores[low], bound, inclusive));
 }
 
-static bool key_is_below(const Arena *arena, Handle handle, Slice bound, bool inclusive) {
-    return slice_compare(arena_key(arena, handle), bound) < (int)inclusive;
+/* A bound by key, among the entries of one score or, without `by_score`, among all. */
+typedef struct {
+    const Arena *arena;
+    bool by_score;
+    double score;
+    Slice key;
+    bool inclusive;
+} KeyBound;
+
+static bool entry_is_below(const SkipNode *node, size_t index, const KeyBound *bound) {
+    if (bound->by_score && node->scores[index] != bound->score) {
+        return node->scores[index] < bound->score;
+    }
+    Slice key = arena_key(bound->arena, node_handles(node)[index]);
+    return slice_compare(key, bound->key) < (int)bound->inclusive;
 }
 
-static size_t run_count_below_key(const SkipNode *node, const Arena *arena, Slice bound,
-                                  bool inclusive) {
+static size_t run_count_below_key(const SkipNode *node, const KeyBound *bound) {
     size_t low = 0;
     for (size_t size = node->count; size > 0; size /= 2) {
-        if (key_is_below(arena, node_handles(node)[low + size / 2], bound, inclusive)) {
+        if (entry_is_below(node, low + size / 2, bound)) {
             low += size / 2 + 1;
             size--;
         }
@@ -231,8 +243,7 @@ size_t skiplist_count_below_score(const Skiplist *list, double bound, bool inclu
     return rank + run_count_below(node, bound, inclusive);
 }
 
-size_t skiplist_count_below_key(const Skiplist *list, const Arena *arena, Slice bound,
-                                bool inclusive) {
+static size_t count_below_key(const Skiplist *list, const KeyBound *bound) {
     if (list->count == 0) {
         return 0;
     }
@@ -240,13 +251,22 @@ size_t skiplist_count_below_key(const Skiplist *list, const Arena *arena, Slice 
     size_t rank = 0;
     for (size_t level = node->height; level-- > 0;) {
         const SkipNode *next;
-        while ((next = node->lanes[level].next) &&
-               key_is_below(arena, node_handles(next)[0], bound, inclusive)) {
+        while ((next = node->lanes[level].next) && entry_is_below(next, 0, bound)) {
             rank += node->lanes[level].span;
             node = next;
         }
     }
-    return rank + run_count_below_key(node, arena, bound, inclusive);
+    return rank + run_count_below_key(node, bound);
+}
+
+size_t skiplist_count_below(const Skiplist *list, const Arena *arena, double score, Slice key,
+                            bool inclusive) {
+    return count_below_key(list, &(KeyBound){arena, true, score, key, inclusive});
+}
+
+size_t skiplist_count_below_key(const Skiplist *list, const Arena *arena, Slice bound,
+                                bool inclusive) {
+    return count_below_key(list, &(KeyBound){arena, false, 0, bound, inclusive});
 }
 
 void skiplist_read(const Skiplist *list, size_t rank, size_t count, SkipEntry *out) {

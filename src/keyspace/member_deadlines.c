@@ -101,6 +101,12 @@ bool db_members_are_all_due(const Db *db, Handle handle, int64_t now) {
     return deadlines_count_due(&deadlines, now) == value_count(&entry->value);
 }
 
+const char *member_removal_command(ValueType type) {
+    static const char *const commands[TYPE_COUNT] = {
+        [TYPE_SET] = "SREM", [TYPE_ZSET] = "ZREM", [TYPE_HASH] = "HDEL"};
+    return commands[type];
+}
+
 typedef struct {
     MemberSink sink;
     Db *db;
@@ -116,8 +122,6 @@ static void record_removal(MemberSink *sink, const MemberBatch *batch) {
 }
 
 Reaping db_reap_members(Db *db, Handle handle, int64_t now, size_t max) {
-    static const char *const removers[TYPE_COUNT] = {
-        [TYPE_SET] = "SREM", [TYPE_ZSET] = "ZREM", [TYPE_HASH] = "HDEL"};
     if (!has_due_members(db, handle, now)) {
         return REAPED_ALL_DUE;
     }
@@ -134,7 +138,8 @@ Reaping db_reap_members(Db *db, Handle handle, int64_t now, size_t max) {
         return REAPED_KEY;
     }
     size_t count = due < max ? due : max;
-    RemovalRecorder recorder = {{record_removal}, db, removers[entry->value.type], key};
+    RemovalRecorder recorder = {
+        {record_removal}, db, member_removal_command(entry->value.type), key};
     deadlines_reap(&deadlines, count, &entry->value, &recorder.sink);
     db_put_member_deadlines(db, key, entry, deadlines);
     db->keyspace->stats.expired_members += count;

@@ -37,7 +37,7 @@ typedef struct {
     const LogFile *file;
     Load *load;
     Replay *replay;
-    Window window;
+    LogWindow window;
     Queue queue;
     uint64_t at;
     bool in_transaction;

@@ -13,7 +13,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-static int copy_rest(Window *from, int to) {
+static int copy_rest(LogWindow *from, int to) {
     int error = 0;
     while (!error && window_limit(from) < from->end) {
         error = window_advance(from, window_limit(from));
@@ -32,7 +32,7 @@ static int create_aside(const char *path, Path *aside) {
     }
 }
 
-static int keep_aside(Window *tail, const char *path, Path *aside) {
+static int keep_aside(LogWindow *tail, const char *path, Path *aside) {
     int fd = create_aside(path, aside);
     if (fd < 0) {
         return errno;
@@ -47,7 +47,7 @@ static int keep_aside(Window *tail, const char *path, Path *aside) {
 }
 
 static int cut(int fd, const char *path, uint64_t whole, uint64_t size) {
-    Window tail = {.fd = fd, .start = whole, .end = size};
+    LogWindow tail = {.fd = fd, .start = whole, .end = size};
     Path aside;
     int error = keep_aside(&tail, path, &aside);
     window_release(&tail);
@@ -74,7 +74,7 @@ static int write_line_at(int fd, uint64_t offset, BatchLine line) {
 
 static int close_batch(int fd, const char *path, BatchPlace batch, uint64_t whole) {
     Batch kept = {0};
-    int error = window_sum(&(Window){.fd = fd}, batch.body, whole - batch.body, &kept);
+    int error = window_sum(&(LogWindow){.fd = fd}, batch.body, whole - batch.body, &kept);
     size_t opening_size = (size_t)(batch.body - batch.opening);
     error = error ? error : write_line_at(fd, batch.opening, batch_opening(kept, opening_size));
     error = error ? error : write_line_at(fd, whole, batch_closing(kept));

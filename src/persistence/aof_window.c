@@ -23,8 +23,8 @@ static int read_at(int fd, uint64_t offset, char *out, size_t length) {
     return 0;
 }
 
-int window_open(Window *window, int fd, uint64_t start, uint64_t size) {
-    *window = (Window){.fd = fd, .start = start, .end = size};
+int window_open(LogWindow *window, int fd, uint64_t start, uint64_t size) {
+    *window = (LogWindow){.fd = fd, .start = start, .end = size};
     char piece[PIECE_SIZE];
     for (size_t length = 0; length == 0 && window->end > start;) {
         length = at_most(window->end - start, sizeof piece);
@@ -39,11 +39,11 @@ int window_open(Window *window, int fd, uint64_t start, uint64_t size) {
     return 0;
 }
 
-void window_release(Window *window) {
+void window_release(LogWindow *window) {
     buffer_release(&window->bytes);
 }
 
-int window_advance(Window *window, uint64_t offset) {
+int window_advance(LogWindow *window, uint64_t offset) {
     Slice kept = window_from(window, offset);
     if (kept.length > 0) {
         memmove(window->bytes.data, kept.data, kept.length);
@@ -58,11 +58,11 @@ int window_advance(Window *window, uint64_t offset) {
     return error;
 }
 
-static bool window_holds(const Window *window, uint64_t offset, uint64_t length) {
+static bool window_holds(const LogWindow *window, uint64_t offset, uint64_t length) {
     return offset >= window->start && offset + length <= window_limit(window);
 }
 
-int window_peek(const Window *window, uint64_t offset, char *out, size_t length) {
+int window_peek(const LogWindow *window, uint64_t offset, char *out, size_t length) {
     if (!window_holds(window, offset, length)) {
         return read_at(window->fd, offset, out, length);
     }
@@ -70,7 +70,7 @@ int window_peek(const Window *window, uint64_t offset, char *out, size_t length)
     return 0;
 }
 
-int window_sum(const Window *window, uint64_t offset, uint64_t length, Batch *batch) {
+int window_sum(const LogWindow *window, uint64_t offset, uint64_t length, Batch *batch) {
     if (window_holds(window, offset, length)) {
         batch_extend(batch, (Slice){window_from(window, offset).data, (size_t)length});
         return 0;

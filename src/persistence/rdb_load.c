@@ -1,4 +1,5 @@
 /* The records of a snapshot. */
+#include "rdb_deadlines.h"
 #include "rdb_format.h"
 #include "rdb_module.h"
 #include "rdb_types.h"
@@ -28,6 +29,7 @@ typedef struct {
     unsigned version;
     Db *db;
     KeyNotes notes;
+    RdbDeadlines member_deadlines;
     Buffer key;
     bool in_key; /* so that a fault is the key's */
     uint64_t empty_keys;
@@ -94,29 +96,38 @@ static void skip_lengths(RdbSource *source, int count) {
     }
 }
 
-static void install(Reader *reader, Slice key, Value value) {
-    KeyNotes notes = reader->notes;
-    Entry *entry = db_put(reader->db, key, value, reader->load->now);
-    db_set_usage(reader->db, entry, notes.usage, reader->load->now);
-    if (notes.deadline != NO_DEADLINE) {
-        db_set_deadline(reader->db, key, entry, notes.deadline);
-    }
+static void install(Reader *reader, Slice key, Holding holding) {
+    Entry *entry = db_install(reader->db, key, holding, reader->load->now);
+    db_set_usage(reader->db, entry, reader->notes.usage, reader->load->now);
     reader->load->keys_loaded++;
 }
 
-static void place(Reader *reader, Slice key, Value value) {
-    Entry dated = {.deadline = reader->notes.deadline};
+/* Returns whether anything is left. */
+static bool drop_expired(Holding *holding, int64_t now) {
+    size_t due = deadlines_count_due(&holding->member_deadlines, now);
+    if (entry_is_expired(&(Entry){.deadline = holding->deadline}, now) ||
+        (due > 0 && due == value_count(&holding->value))) {
+        return false;
+    }
+    if (due > 0) {
+        deadlines_reap(&holding->member_deadlines, due, &holding->value, NULL);
+    }
+    return true;
+}
+
+/* Returns whether the database has taken it. */
+static bool place(Reader *reader, Slice key, Holding *holding) {
     if (db_peek(reader->db, key)) {
         refuse(reader, "the key comes twice in database %zu", db_index(reader->db));
-    } else if (!reader->keeps_expired && entry_is_expired(&dated, reader->load->now)) {
+    } else if (!reader->keeps_expired && !drop_expired(holding, reader->load->now)) {
         reader->load->keys_expired++;
     } else if (!db_has_room(reader->db, 1)) {
         refuse(reader, "database %zu passes its size limit", db_index(reader->db));
     } else {
-        install(reader, key, value);
-        return;
+        install(reader, key, *holding);
+        return true;
     }
-    value_free(&value);
+    return false;
 }
 
 static void read_value(Reader *reader, const RdbType *type, uint8_t code) {
@@ -126,11 +137,14 @@ static void read_value(Reader *reader, const RdbType *type, uint8_t code) {
     }
     Slice key = buffer_slice(&reader->key);
     RdbReading reading = {code, key.length, reader->load->limits};
-    Value value = type->codec->read(&reader->source, reading);
-    if (value.type != TYPE_NONE) {
-        place(reader, key, value);
-    } else {
+    Holding holding = {type->codec->read(&reader->source, reading),
+                       .deadline = reader->notes.deadline};
+    holding.member_deadlines =
+        rdb_take_deadlines(&reader->source, &reader->member_deadlines, &holding.value);
+    if (holding.value.type == TYPE_NONE) {
         reader->empty_keys++; /* old versions of Redis could leave one behind */
+    } else if (reader->source.fault || !place(reader, key, &holding)) {
+        holding_free(&holding);
     }
 }
 
@@ -176,8 +190,7 @@ static void read_record(Reader *reader, uint8_t first) {
         skip_lengths(source, first == OPCODE_DB_SIZES ? 2 : 3);
         break;
     case OPCODE_AUX:
-        rdb_read_string(source);
-        rdb_read_string(source);
+        rdb_read_aux(source, &reader->member_deadlines);
         break;
     case OPCODE_MODULE_DATA:
         rdb_skip_module_data(source);
@@ -212,6 +225,7 @@ static void read_snapshot(Reader *reader) {
         }
         read_record(reader, first);
     }
+    rdb_take_deadlines(&reader->source, &reader->member_deadlines, NULL); /* none may be left */
     if (reader->version >= RDB_VERSION_CHECKSUMS) {
         read_checksum(reader);
     }

@@ -1,3 +1,4 @@
+#include "rdb_deadlines.h"
 #include "rdb_format.h"
 #include "rdb_types.h"
 #include "venn/persistence/crc64.h"
@@ -5,12 +6,13 @@
 
 enum { VERSION_SIZE = 2, TRAILER_SIZE = VERSION_SIZE + RDB_CHECKSUM_SIZE };
 
-void rdb_dump(const Value *value, bool compress, Buffer *payload) {
+void rdb_dump(Holding holding, bool compress, Buffer *payload) {
     size_t start = payload->length;
     RdbSink sink = {.bytes = *payload, .compress = compress, .fd = -1};
-    const RdbCodec *codec = rdb_codec_of(value);
+    const RdbCodec *codec = rdb_codec_of(&holding.value);
     sink_byte(&sink, codec->written_code);
-    codec->write(&sink, value);
+    codec->write(&sink, &holding.value);
+    rdb_write_deadlines(&sink, &holding.member_deadlines);
     sink_number(&sink, RDB_VERSION_WRITTEN, VERSION_SIZE);
     Slice written = {sink.bytes.data + start, sink.bytes.length - start};
     sink_number(&sink, crc64_extend(0, written), RDB_CHECKSUM_SIZE);
@@ -33,8 +35,8 @@ static bool trailer_is_right(Slice payload) {
 }
 
 RestoreOutcome rdb_restore(Slice payload, size_t key_length, const ValueLimits *limits,
-                           Value *value) {
-    *value = (Value){0};
+                           Holding *holding) {
+    *holding = (Holding){0};
     if (!trailer_is_right(payload)) {
         return RESTORE_BAD_TRAILER;
     }
@@ -44,8 +46,15 @@ RestoreOutcome rdb_restore(Slice payload, size_t key_length, const ValueLimits *
     if (!type || !type->codec) {
         return type ? RESTORE_UNKNOWN_TYPE : RESTORE_BAD_DATA;
     }
-    /* As in Redis, bytes may follow the value. */
-    *value = type->codec->read(&source, (RdbReading){code, key_length, limits});
+    holding->value = type->codec->read(&source, (RdbReading){code, key_length, limits});
+    /* As in Redis, any other bytes may follow the value. */
+    RdbDeadlines deadlines = {0};
+    rdb_read_trailing_deadlines(&source, &deadlines);
+    holding->member_deadlines = rdb_take_deadlines(&source, &deadlines, &holding->value);
     source_release(&source);
-    return value->type == TYPE_NONE ? RESTORE_BAD_DATA : RESTORE_DONE;
+    if (source.fault || holding->value.type == TYPE_NONE) {
+        holding_free(holding);
+        return RESTORE_BAD_DATA;
+    }
+    return RESTORE_DONE;
 }

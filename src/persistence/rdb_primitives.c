@@ -9,6 +9,7 @@
  *     0xc0 + 1, 0xc1 + 2, 0xc2 + 4   a signed integer, low byte first
  *     0xc3                           LZF: the stored length, the true length, the stored bytes */
 #include "rdb_primitives.h"
+#include "rdb_format.h"
 
 #include <limits.h>
 #include <lzf.h>
@@ -181,4 +182,10 @@ void rdb_write_string(RdbSink *sink, Slice text) {
 
 void rdb_write_score(RdbSink *sink, double score) {
     sink_number(sink, bytes_load64(&score), sizeof score);
+}
+
+void rdb_write_aux(RdbSink *sink, const char *name, Slice value) {
+    sink_byte(sink, OPCODE_AUX);
+    rdb_write_string(sink, slice_of(name));
+    rdb_write_string(sink, value);
 }

@@ -30,3 +30,4 @@ double rdb_parse_score(RdbSource *source, RdbString string);
 void rdb_write_length(RdbSink *sink, uint64_t length);
 void rdb_write_string(RdbSink *sink, Slice text);
 void rdb_write_score(RdbSink *sink, double score);
+void rdb_write_aux(RdbSink *sink, const char *name, Slice value);

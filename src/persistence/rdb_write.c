@@ -1,21 +1,18 @@
+#include "rdb_deadlines.h"
 #include "rdb_format.h"
 #include "rdb_types.h"
 #include "venn/keyspace/eviction.h"
+#include "venn/keyspace/member_deadlines.h"
 #include "venn/persistence/rdb.h"
-
-static void write_aux(RdbSink *sink, const char *name, Slice value) {
-    sink_byte(sink, OPCODE_AUX);
-    rdb_write_string(sink, slice_of(name));
-    rdb_write_string(sink, value);
-}
 
 static void write_header(RdbSink *sink, RdbOptions options) {
     _Static_assert(RDB_VERSION_WRITTEN == 10, "the magic spells the version");
     char digits[NUMBER_INTEGER_MAX];
     sink_write(sink, SLICE("REDIS0010"));
-    write_aux(sink, "venn-ver", SLICE(VENN_VERSION));
-    write_aux(sink, "ctime", (Slice){digits, number_format_integer(options.now / 1000, digits)});
-    write_aux(sink, "aof-base", options.is_log_base ? SLICE("1") : SLICE("0"));
+    rdb_write_aux(sink, "venn-ver", SLICE(VENN_VERSION));
+    rdb_write_aux(sink, "ctime",
+                  (Slice){digits, number_format_integer(options.now / 1000, digits)});
+    rdb_write_aux(sink, "aof-base", options.is_log_base ? SLICE("1") : SLICE("0"));
 }
 
 static void write_usage(RdbSink *sink, Usage usage) {
@@ -40,6 +37,8 @@ static void write_key(void *context, Slice key, const Entry *entry) {
     if (sink->error) {
         return;
     }
+    Deadlines member_deadlines = db_member_deadlines(writer->db, key, entry);
+    rdb_write_deadlines(sink, &member_deadlines);
     if (entry->deadline != NO_DEADLINE) {
         sink_byte(sink, OPCODE_DEADLINE);
         sink_number(sink, (uint64_t)entry->deadline, sizeof entry->deadline);

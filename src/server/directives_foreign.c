@@ -126,7 +126,6 @@ const Directive foreign_directives[] = {
     {NUMBER("array-sparse-kmin", "5", 0, 256)},
     {NUMBER("hash-max-listpack-entries", "512", 0, INT64_MAX), .alias = "hash-max-ziplist-entries"},
     {BYTES("hash-max-listpack-value", "64"), .alias = "hash-max-ziplist-value"},
-    {BYTES("hll-sparse-max-bytes", "3000")},
     {NUMBER("list-compress-depth", "0", 0, INT_MAX)},
     {NUMBER("list-max-listpack-size", "-2", INT_MIN, INT_MAX), .alias = "list-max-ziplist-size"},
     {NUMBER("stream-idmp-duration", "100", 1, 86400)},

@@ -161,3 +161,9 @@ void members_look_up(const Value *value, const Slice *members, size_t count, dou
         scores[i] = NAN;
     }
 }
+
+bool members_contain(const Value *value, Slice member) {
+    double score;
+    members_look_up(value, &member, 1, &score);
+    return !isnan(score);
+}

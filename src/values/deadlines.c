@@ -11,21 +11,12 @@ int64_t deadlines_get(const Deadlines *deadlines, Slice member) {
                : NO_DEADLINE;
 }
 
-typedef struct {
-    MemberSink sink;
-    int64_t deadline;
-} FirstDeadline;
-
-static void take_first(MemberSink *sink, const MemberBatch *batch) {
-    ((FirstDeadline *)sink)->deadline = (int64_t)batch->scores[0];
-}
-
 int64_t deadlines_first(const Deadlines *deadlines) {
-    FirstDeadline first = {{take_first}, NO_DEADLINE};
+    double first = NO_DEADLINE;
     if (value_count(deadlines) > 0) {
-        zset_emit(deadlines, (RankSpan){0, 1}, ASCENDING, &first.sink);
+        zset_at(deadlines, 0, &first);
     }
-    return first.deadline;
+    return (int64_t)first;
 }
 
 size_t deadlines_count_due(const Deadlines *deadlines, int64_t now) {
@@ -56,13 +47,43 @@ typedef struct {
 static void remove_members(MemberSink *sink, const MemberBatch *batch) {
     Reaper *reaper = (Reaper *)sink;
     value_remove(reaper->collection, batch->members, batch->count);
-    reaper->next->take(reaper->next, batch);
+    if (reaper->next) {
+        reaper->next->take(reaper->next, batch);
+    }
 }
 
 void deadlines_reap(Deadlines *deadlines, size_t count, Value *collection, MemberSink *removed) {
     Reaper reaper = {{remove_members}, collection, removed};
     zset_emit(deadlines, (RankSpan){0, count}, ASCENDING, &reaper.sink);
     zset_remove_span(deadlines, (RankSpan){0, count});
+}
+
+ZsetLoader *deadlines_loader_new(void) {
+    return zset_loader_new(false, &limits);
+}
+
+typedef struct {
+    MemberSink sink;
+    const Value *collection;
+    bool all_found;
+} RollCall;
+
+static void call_roll(MemberSink *sink, const MemberBatch *batch) {
+    RollCall *roll = (RollCall *)sink;
+    double scores[MEMBER_BATCH];
+    members_look_up(roll->collection, batch->members, batch->count, scores);
+    for (size_t i = 0; i < batch->count; i++) {
+        roll->all_found &= !isnan(scores[i]);
+    }
+}
+
+bool deadlines_suit(const Deadlines *deadlines, const Value *collection) {
+    if (!value_names_members(collection)) {
+        return deadlines->type == TYPE_NONE;
+    }
+    RollCall roll = {{call_roll}, collection, true};
+    members_emit(deadlines, &roll.sink);
+    return roll.all_found;
 }
 
 static void erase(MemberSink *sink, const MemberBatch *batch) {

@@ -83,7 +83,7 @@ static void keep_present(MemberBatch *batch, const Source *source, Aggregate agg
     batch->count = kept;
 }
 
-static void keep_absent(MemberBatch *batch, const Value *value) {
+void batch_keep_absent(MemberBatch *batch, const Value *value) {
     double scores[MEMBER_BATCH];
     members_look_up(value, batch->members, batch->count, scores);
     size_t kept = 0;
@@ -95,22 +95,31 @@ static void keep_absent(MemberBatch *batch, const Value *value) {
     batch->count = kept;
 }
 
-size_t filter_intersection(const Algebra *algebra, size_t limit, size_t walked_max,
-                           MemberSink *sink) {
-    const Source *sources = algebra->sources;
+static void intersect_batch(const Algebra *algebra, MemberBatch *batch) {
+    for (size_t i = 0; i < batch->count; i++) {
+        double share = source_share(&algebra->sources[0], batch->scores[i], algebra->aggregate);
+        batch->scores[i] = isnan(share) ? 0 : share;
+    }
+    for (size_t i = 1; i < algebra->count && batch->count > 0; i++) {
+        keep_present(batch, &algebra->sources[i], algebra->aggregate);
+    }
+}
+
+static void subtract_batch(const Algebra *algebra, MemberBatch *batch) {
+    for (size_t i = 1; i < algebra->count && batch->count > 0; i++) {
+        batch_keep_absent(batch, &algebra->sources[i].value);
+    }
+}
+
+static size_t filter(const Algebra *algebra, void (*thin)(const Algebra *, MemberBatch *),
+                     size_t limit, size_t walked_max, MemberSink *sink) {
     size_t found = 0;
     MemberBatch batch;
     size_t walked = 0;
-    for (Walk walk = {0};
-         found < limit && walked < walked_max && members_walk(&sources[0].value, &walk, &batch);) {
+    for (Walk walk = {0}; found < limit && walked < walked_max &&
+                          members_walk(&algebra->sources[0].value, &walk, &batch);) {
         walked += batch.count;
-        for (size_t i = 0; i < batch.count; i++) {
-            double share = source_share(&sources[0], batch.scores[i], algebra->aggregate);
-            batch.scores[i] = isnan(share) ? 0 : share;
-        }
-        for (size_t i = 1; i < algebra->count && batch.count > 0; i++) {
-            keep_present(&batch, &sources[i], algebra->aggregate);
-        }
+        thin(algebra, &batch);
         batch.count = batch.count < limit - found ? batch.count : limit - found;
         found += batch.count;
         if (sink) {
@@ -120,34 +129,30 @@ size_t filter_intersection(const Algebra *algebra, size_t limit, size_t walked_m
     return found;
 }
 
-static void subtract(const Value *first, const Source *others, size_t count, MemberSink *sink) {
-    MemberBatch batch;
-    for (Walk walk = {0}; members_walk(first, &walk, &batch);) {
-        for (size_t i = 0; i < count && batch.count > 0; i++) {
-            keep_absent(&batch, &others[i].value);
-        }
-        sink->take(sink, &batch);
-    }
+size_t filter_intersection(const Algebra *algebra, size_t limit, size_t walked_max,
+                           MemberSink *sink) {
+    return filter(algebra, intersect_batch, limit, walked_max, sink);
 }
 
 /* Where looking every member up in each of the others would cost more than gathering the others,
  * they are gathered, so the work never exceeds the sum of the sizes by much. */
-void filter_difference(const Algebra *algebra, MemberSink *sink) {
-    const Value *first = &algebra->sources[0].value;
+size_t filter_difference(const Algebra *algebra, size_t limit, size_t walked_max,
+                         MemberSink *sink) {
     const Source *others = algebra->sources + 1;
     size_t count = algebra->count - 1;
-    Source gathered = {0};
-    if (count > 1 && 2 * sources_total(others, count) < value_count(first) * (count - 1)) {
+    size_t size = value_count(&algebra->sources[0].value);
+    size_t walked = size < walked_max ? size : walked_max;
+    Source pair[2] = {algebra->sources[0]};
+    if (count > 1 && 2 * sources_total(others, count) < walked * (count - 1)) {
         SetBuilder builder = set_builder_make(LAYOUT_DICT, false, NULL);
         for (size_t i = 0; i < count; i++) {
             members_emit(&others[i].value, &builder.sink);
         }
-        gathered.value = set_builder_finish(&builder);
+        pair[1].value = set_builder_finish(&builder);
     }
-    if (gathered.value.type == TYPE_NONE) {
-        subtract(first, others, count, sink);
-    } else {
-        subtract(first, &gathered, 1, sink);
-        value_free(&gathered.value);
-    }
+    Algebra gathered = {DIFFERENCE, .sources = pair, .count = 2};
+    size_t found = filter(pair[1].value.type == TYPE_NONE ? algebra : &gathered, subtract_batch,
+                          limit, walked_max, sink);
+    value_free(&pair[1].value);
+    return found;
 }

@@ -19,11 +19,14 @@ static inline double source_share(const Source *source, double score, Aggregate 
 /* Never NaN if `total` is not. */
 double score_aggregate(double total, double share, Aggregate aggregate);
 
-/* The sources are sorted. Gives aggregated scores, and stops once `limit` members are given
- * or about `walked_max` are tried.
- * Returns how many were; `sink` may be NULL. */
+/* Both stop once `limit` members are given or about `walked_max` are tried, and return how many
+ * were given. `sink` may be NULL. */
+
+/* The sources are sorted. Gives aggregated scores. */
 size_t filter_intersection(const Algebra *algebra, size_t limit, size_t walked_max,
                            MemberSink *sink);
-
 /* Gives the first source's scores. */
-void filter_difference(const Algebra *algebra, MemberSink *sink);
+size_t filter_difference(const Algebra *algebra, size_t limit, size_t walked_max, MemberSink *sink);
+
+/* Leaves in the batch the members that the value lacks. */
+void batch_keep_absent(MemberBatch *batch, const Value *value);

@@ -84,7 +84,8 @@ static Set unite_with(const Algebra *algebra, const Source *largest, const Value
          other++) {
         if (other != largest && sifts) {
             Source pair[] = {*other, *largest};
-            filter_difference(&(Algebra){DIFFERENCE, .sources = pair, .count = 2}, &builder.sink);
+            filter_difference(&(Algebra){DIFFERENCE, .sources = pair, .count = 2}, SIZE_MAX,
+                              SIZE_MAX, &builder.sink);
         } else if (other != largest) {
             members_emit(&other->value, &builder.sink);
         }
@@ -156,7 +157,7 @@ static Set subtract(const Algebra *algebra, const ValueLimits *limits) {
         return copy_and_remove(algebra, limits);
     }
     SetBuilder builder = set_builder_make(LAYOUT_INTSET, true, limits);
-    filter_difference(algebra, &builder.sink);
+    filter_difference(algebra, SIZE_MAX, SIZE_MAX, &builder.sink);
     return set_builder_finish(&builder);
 }
 
@@ -183,29 +184,7 @@ bool algebra_emit_set(Algebra *algebra, const ValueLimits *limits, MemberSink *s
     if (algebra->operation == INTERSECTION) {
         filter_intersection(algebra, SIZE_MAX, SIZE_MAX, sink);
     } else {
-        filter_difference(algebra, sink);
+        filter_difference(algebra, SIZE_MAX, SIZE_MAX, sink);
     }
     return true;
-}
-
-size_t algebra_count(Algebra *algebra, size_t limit) {
-    sources_sort(algebra);
-    size_t smallest = value_count(&algebra->sources[0].value);
-    if (smallest == 0 || algebra->count == 1) {
-        return smallest < limit ? smallest : limit;
-    }
-    /* Merging stops early only in its last step, so with more sources a low limit is met sooner
-     * by lookups. */
-    enum { MERGED_PER_LOOKUP = 64 };
-    bool stops_soon = algebra->count > 2 && limit < smallest / MERGED_PER_LOOKUP;
-    return sources_are_integers(algebra) && !stops_soon
-               ? integer_intersection_count(algebra, limit)
-               : filter_intersection(algebra, limit, SIZE_MAX, NULL);
-}
-
-bool algebra_reaches(Algebra *algebra, size_t limit, size_t effort) {
-    sources_sort(algebra);
-    size_t each = value_cost(&algebra->sources[0].value, algebra->count);
-    return each > 0 && limit <= effort / each &&
-           filter_intersection(algebra, limit, effort / each, NULL) == limit;
 }

@@ -132,17 +132,35 @@ static Block *block_extend(Block *block, size_t offset, size_t end) {
     return block;
 }
 
-void string_write(Value *string, size_t offset, Slice bytes) {
+/* Bytes from `offset` to `end` that are new are left for the caller to write. */
+static char *make_writable(Value *string, size_t offset, size_t end) {
     StringRoom room;
     Slice old = string_bytes(string, &room);
-    size_t end = offset + bytes.length;
     if (form_of(string) != FORM_BLOCK) {
         *string = padded_copy(old, end > old.length ? end : old.length);
     } else if (end > old.length) {
         string->pointer = block_extend(block_of(string), offset, end);
     }
-    slice_copy_to((char *)string_bytes(string, &room).data + offset, bytes);
     string->layout |= NAMED_RAW;
+    return form_of(string) == FORM_BLOCK ? block_of(string)->bytes
+                                         : (char *)string + offsetof(Value, integer);
+}
+
+void string_write(Value *string, size_t offset, Slice bytes) {
+    slice_copy_to(make_writable(string, offset, offset + bytes.length) + offset, bytes);
+}
+
+char *string_edit(Value *string, size_t length) {
+    return make_writable(string, length, length);
+}
+
+void string_splice(Value *string, size_t offset, size_t removed, Slice bytes) {
+    size_t tail = block_of(string)->length - offset - removed;
+    size_t length = offset + bytes.length + tail;
+    char *at = make_writable(string, 0, length) + offset;
+    memmove(at + bytes.length, at + removed, tail);
+    slice_copy_to(at, bytes);
+    block_of(string)->length = length;
 }
 
 static const char *string_encoding_name(const Value *string) {

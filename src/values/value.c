@@ -61,6 +61,10 @@ bool value_has_room(const Value *value, size_t members) {
     return is_absent(value) || ops_by_type[value->type]->has_room(value, members);
 }
 
+bool value_names_members(const Value *value) {
+    return !is_absent(value) && ops_by_type[value->type]->remove;
+}
+
 size_t value_remove(Value *value, const Slice *members, size_t count) {
     return ops_by_type[value->type]->remove(value, members, count);
 }

@@ -67,8 +67,7 @@ static void insert_in_order(Zset *zset, Slice member, double score) {
     size_t position = 0;
     while (position < listpack_end(list)) {
         ListpackEntry entry = listpack_at(list, position);
-        if (entry.score > score ||
-            (entry.score == score && slice_compare(entry.member, member) > 0)) {
+        if (position_compare(entry.score, entry.member, score, member) > 0) {
             break;
         }
         position = entry.next;

@@ -54,7 +54,7 @@ static void take_if_room(MemberSink *sink, const MemberBatch *batch) {
 static bool build(Algebra *algebra, ZsetBuilder *builder) {
     Guard guard = {{take_if_room}, builder, false};
     if (algebra->operation == DIFFERENCE) {
-        filter_difference(algebra, &guard.sink);
+        filter_difference(algebra, SIZE_MAX, SIZE_MAX, &guard.sink);
     } else {
         sources_sort(algebra);
         if (algebra->operation == INTERSECTION) {
@@ -74,11 +74,16 @@ Zset algebra_to_zset(Algebra *algebra, const ValueLimits *limits) {
     return build(algebra, &builder) ? zset_builder_finish(&builder, limits) : (Zset){0};
 }
 
-bool algebra_emit_zset(Algebra *algebra, MemberSink *sink) {
+bool algebra_emit_zset(Algebra *algebra, Window window, MemberSink *sink) {
+    /* A search that takes longer than this is no cheaper than building the whole result. */
+    enum { EFFORT_PER_COST = 4 };
+    if (algebra_search_window(algebra, window, EFFORT_PER_COST * algebra_cost(algebra), sink)) {
+        return true;
+    }
     ZsetBuilder builder = zset_builder_make();
     bool fits = build(algebra, &builder);
     if (fits) {
-        zset_builder_emit(&builder, sink);
+        zset_builder_emit(&builder, window, sink);
     }
     return fits;
 }

@@ -114,12 +114,13 @@ void entries_emit(const Dict *dict, const SkipEntry *entries, size_t count, Dire
     sink->take(sink, &batch);
 }
 
-void zset_builder_emit(ZsetBuilder *builder, MemberSink *sink) {
-    size_t count = count_of(builder);
+void zset_builder_emit(ZsetBuilder *builder, Window window, MemberSink *sink) {
+    RankSpan span = span_window((RankSpan){0, count_of(builder)}, window);
     SkipEntry *entries = sorted_entries(builder);
-    for (size_t done = 0; done < count; done += MEMBER_BATCH) {
-        size_t step = count - done < MEMBER_BATCH ? count - done : MEMBER_BATCH;
-        entries_emit(&builder->dict, entries + done, step, ASCENDING, sink);
+    for (size_t done = 0; done < rank_span_length(span); done += MEMBER_BATCH) {
+        RankSpan part = span_window(span, (Window){window.direction, (int64_t)done, MEMBER_BATCH});
+        entries_emit(&builder->dict, entries + part.start, rank_span_length(part), window.direction,
+                     sink);
     }
     mem_free(entries);
     dict_release(&builder->dict);

@@ -15,7 +15,7 @@ ZsetBuilder zset_builder_make(void);
 
 /* Each of these ends the builder. Without `limits`, the result is a skiplist. */
 Zset zset_builder_finish(ZsetBuilder *builder, const ValueLimits *limits);
-void zset_builder_emit(ZsetBuilder *builder, MemberSink *sink);
+void zset_builder_emit(ZsetBuilder *builder, Window window, MemberSink *sink);
 
 /* Gives `sink` at most MEMBER_BATCH entries, last first if `direction` is DESCENDING. */
 void entries_emit(const Dict *dict, const SkipEntry *entries, size_t count, Direction direction,

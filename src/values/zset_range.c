@@ -1,6 +1,16 @@
 /* Every kind of range becomes a span of ranks, and spans are what is read and copied. */
 #include "zset_builder.h"
 
+RankSpan span_window(RankSpan span, Window window) {
+    if (window.offset < 0 || (size_t)window.offset >= rank_span_length(span)) {
+        return (RankSpan){0, 0};
+    }
+    size_t left = rank_span_length(span) - (size_t)window.offset;
+    size_t kept = window.count >= 0 && (size_t)window.count < left ? (size_t)window.count : left;
+    size_t start = window.direction == ASCENDING ? span.end - left : span.start + left - kept;
+    return (RankSpan){start, start + kept};
+}
+
 static size_t count_below_score(const Zset *zset, double bound, bool inclusive) {
     if (zset->layout == LAYOUT_SKIPLIST) {
         const RankedDict *ranked = zset->pointer;
@@ -37,6 +47,27 @@ static size_t count_below_member(const Zset *zset, LexBound bound, bool inclusiv
     return count;
 }
 
+static size_t count_below_position(const Zset *zset, double score, Slice member, bool inclusive) {
+    if (zset->layout == LAYOUT_SKIPLIST) {
+        const RankedDict *ranked = zset->pointer;
+        return skiplist_count_below(&ranked->order, &ranked->dict.arena, score, member, inclusive);
+    }
+    size_t count = 0;
+    for (size_t position = 0; position < listpack_end(zset->pointer); count++) {
+        ListpackEntry entry = listpack_at(zset->pointer, position);
+        if (position_compare(entry.score, entry.member, score, member) >= (int)inclusive) {
+            break;
+        }
+        position = entry.next;
+    }
+    return count;
+}
+
+RankSpan zset_ranks_after(const Zset *zset, double score, Slice member, Direction direction) {
+    size_t below = count_below_position(zset, score, member, direction == ASCENDING);
+    return direction == ASCENDING ? (RankSpan){below, value_count(zset)} : (RankSpan){0, below};
+}
+
 static RankSpan span_between(size_t start, size_t end) {
     return (RankSpan){start, end > start ? end : start};
 }
@@ -49,6 +80,19 @@ RankSpan zset_ranks_by_score(const Zset *zset, ScoreBound min, ScoreBound max) {
 RankSpan zset_ranks_by_lex(const Zset *zset, LexBound min, LexBound max) {
     return span_between(count_below_member(zset, min, min.exclusive),
                         count_below_member(zset, max, !max.exclusive));
+}
+
+Slice zset_at(const Zset *zset, size_t rank, double *score) {
+    if (zset->layout == LAYOUT_LISTPACK) {
+        ListpackEntry entry = listpack_at(zset->pointer, listpack_skip(zset->pointer, 0, rank));
+        *score = entry.score;
+        return entry.member;
+    }
+    const RankedDict *ranked = zset->pointer;
+    SkipEntry entry;
+    skiplist_read(&ranked->order, rank, 1, &entry);
+    *score = entry.score;
+    return dict_key(&ranked->dict, entry.handle);
 }
 
 static void emit_packed(const Listpack *list, size_t rank, size_t count, Direction direction,

@@ -22,14 +22,26 @@ WORKLOADS = [
 ]
 
 
-def timed_beside_pings(server: Server, command: Command) -> tuple[float, float, object]:
-    """Wall time of one command, the worst PING wait meanwhile, and the size of its reply."""
+# Venn's own commands, the lead over the peers' way round them, and that way.
+TOP_TEN = "ZRANGE out 0 9 REV WITHSCORES"
+ADDITIONS = [
+    ("SUNIONCARD 2 names:a names:b", 5, ["SUNIONSTORE out names:a names:b"]),
+    ("SDIFFCARD 2 names:a names:b", None, ["SDIFFSTORE out names:a names:b"]),
+    ("VENN.ZTOP UNION 2 board:a board:b REV LIMIT 0 10", 30, ["ZUNIONSTORE out 2 board:a board:b", TOP_TEN]),
+    # The worst case: the sums all tie, so every member has to be looked at.
+    ("VENN.ZTOP UNION 2 board:a board:a WEIGHTS 1 -1 REV LIMIT 0 10", None,
+     ["ZUNIONSTORE out 2 board:a board:a WEIGHTS 1 -1", TOP_TEN]),
+]
+
+
+def timed_beside_pings(server: Server, *commands: Command) -> tuple[float, float, object]:
+    """Wall time of the commands, the worst PING wait meanwhile, and the size of their replies."""
     main, other = Connection(server.port, 120), Connection(server.port, 120)
     for connection in (main, other):
         connection.call("PING")
     head, tail, length, worst = b"", b"", 0, 0.0
     start = time.perf_counter()
-    main.sock.sendall(encode(command) + LAST)
+    main.sock.sendall(b"".join(map(encode, commands)) + LAST)
     while not tail.endswith(LAST_REPLY):
         sent = time.perf_counter()
         other.call("PING")
@@ -74,3 +86,23 @@ def bulk(servers: list[Server], size: int, only: str) -> Iterator[Row]:
         results = [answers[server] for server in servers]
         yield Row(f"bulk {name}", target, walls, results)
         yield Row(f"stall {name}", 50, waits, results)
+    yield from additions(servers, only)
+
+
+def additions(servers: list[Server], only: str) -> Iterator[Row]:
+    for line, target, workaround in ADDITIONS:
+        if not re.search(only, line):
+            continue
+        answers: dict[Server, object] = {}
+
+        def trial(server: Server) -> list[float]:
+            commands = [each.split() for each in ([line] if server is servers[0] else workaround)]
+            wall = timed_beside_pings(server, *commands)[0]
+            answers[server] = ask(server, *commands[-1])
+            ask(server, "DEL", "out")
+            settle(server)
+            return [wall]
+
+        (walls,) = medians(servers, trial)
+        name = line.removesuffix(" REV LIMIT 0 10").replace("2 board:a board:a WEIGHTS 1 -1", "of sums that all tie")
+        yield Row(f"bulk {name}", target, walls, [answers[server] for server in servers])

@@ -23,6 +23,7 @@ class Workload(NamedTuple):
     work: Callable[[], Iterable[Command]]  # sent on one connection, without waiting for replies
     check: Command
     keys_left: int | None = None  # measuring goes on until the server is down to this many keys
+    workaround: Workload | None = None  # what the peers do in its place
 
 
 class Pinger:
@@ -81,24 +82,38 @@ def workloads(size: int) -> list[Workload]:
     def once(*command: str | int) -> Callable[[], list[Command]]:
         return lambda: [command]
 
-    def load_expiring_keys(server: Server) -> None:
-        """Gives all keys one deadline, far enough ahead to set it everywhere, and returns just before it."""
-        drive(server, keys)
-        marker = b"9" * 13
-        deadline = int(time.time() * 1000) + 1000 + size * 5 // 1000
-        drive(server, [batch.replace(marker, b"%d" % deadline) for batch in deadlines])
-        if ask(server, "DBSIZE") != f":{size}":
-            raise RuntimeError("keys expired before their deadline was set everywhere")
-        time.sleep(max(deadline / 1000 - time.time() - 0.3, 0))
+    marker = "9" * 13
 
-    deadlines = batches((["PEXPIREAT", f"key:{i}", "9" * 13] for i in range(size)), 1000)
+    def load_expiring(work: list[bytes], timing: list[bytes], count: Command) -> Callable[[Server], object]:
+        """Puts one deadline for the marker, far enough ahead to set it everywhere, and returns just before it."""
+        def prepare(server: Server) -> None:
+            drive(server, work)
+            deadline = int(time.time() * 1000) + 1000 + size * 5 // 1000
+            drive(server, [batch.replace(marker.encode(), b"%d" % deadline) for batch in timing])
+            if ask(server, *count) != f":{size}":
+                raise RuntimeError("the deadline passed before it was set everywhere")
+            time.sleep(max(deadline / 1000 - time.time() - 0.3, 0))
+        return prepare
+
+    def member_deadlines(verb: str) -> list[bytes]:
+        """For all the members but one, so that the key cannot simply be dropped."""
+        chunks = ([f"user:{i}" for i in pool[at : at + 500]] for at in range(1, size, 500))
+        return batches(([verb, "k", marker, "MEMBERS", len(chunk), *chunk] for chunk in chunks), 1)
+
+    past_deadline = once("BZPOPMIN", "none", 0.31)
+    purge = Workload("", load(board), once("ZREMRANGEBYRANK", "k", 1, -1), ["ZCARD", "k"])
+    deadlines = batches((["PEXPIREAT", f"key:{i}", marker] for i in range(size)), 1000)
     dbsize, scard, zcard = ["DBSIZE"], ["SCARD", "k"], ["ZCARD", "k"]
     return [
         Workload("DEL of a sorted set", load(board), once("DEL", "k"), dbsize),
         Workload("SET over a sorted set", load(board), once("SET", "k", "v"), ["TYPE", "k"]),
         Workload("expiry of a sorted set", load(board), once("PEXPIRE", "k", 20), dbsize, 0),
         Workload("FLUSHALL of a million keys", load(keys), once("FLUSHALL"), dbsize),
-        Workload("a million keys expiring", load_expiring_keys, once("PING"), dbsize, 0),
+        Workload("a million keys expiring", load_expiring(keys, deadlines, dbsize), once("PING"), dbsize, 0),
+        Workload("a set's members expiring", load_expiring(names, member_deadlines("SPEXPIREAT"), scard),
+                 past_deadline, scard, workaround=purge),
+        Workload("a sorted set's members expiring", load_expiring(board, member_deadlines("ZPEXPIREAT"), zcard),
+                 past_deadline, zcard, workaround=purge),
         Workload("a string added to integers", load(ids), once("SADD", "k", "text"), scard),
         Workload("growing a set", load([]), lambda: (["SADD", "k", f"user:{i}"] for i in pool), scard),
         Workload("growing the keyspace", load([]), lambda: (["SET", f"key:{i}", i] for i in pool), dbsize),
@@ -117,16 +132,17 @@ def pause(servers: list[Server], size: int, only: str) -> Iterator[Row]:
     for workload in workloads(size):
         if not re.search(only, workload.name):
             continue
-        payload = b"".join(map(encode, workload.work())) + LAST
         answers: dict[Server, object] = {}
 
         def trial(server: Server) -> list[float]:
-            workload.prepare(server)
+            own = workload if server is servers[0] else workload.workaround or workload
+            payload = b"".join(map(encode, own.work())) + LAST
+            own.prepare(server)
             pinger = Pinger(server)
             send_beside_pings(server, payload, pinger)
-            ping_until_quiet(server, pinger, workload.keys_left)
+            ping_until_quiet(server, pinger, own.keys_left)
             pinger.connection.close()
-            answers[server] = ask(server, *workload.check)
+            answers[server] = ask(server, *own.check)
             ask(server, "FLUSHALL")
             settle(server)
             return [pinger.worst * 1e3]

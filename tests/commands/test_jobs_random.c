@@ -32,6 +32,10 @@ static const char *const common[] = {
     "ZREMRANGEBYSCORE %z %n %n",
     "ZPOPMIN %z %n",
     "ZMPOP 2 %z %z MAX COUNT 2",
+    "SUNIONCARD 2 %k %k",
+    "VENN.ZTOP UNION 2 %z %a LIMIT 0 1",
+    "VENN.ZDELTA %z %z",
+    "VENN.ZPOPBYSCORE %z %n +inf %n",
     "COPY %a %a REPLACE",
     "COPY %a %a DB %d",
     "MOVE %a %d",
@@ -52,7 +56,14 @@ static const char *const with_waits[] = {
 };
 
 static const char *const with_deadlines[] = {
-    "PEXPIRE %a 1%n", "PEXPIRE %a %n", "PERSIST %a", "PTTL %a", "KEYS z0",
+    "PEXPIRE %a 1%n",
+    "PEXPIRE %a %n",
+    "PERSIST %a",
+    "PTTL %a",
+    "KEYS z0",
+    "SADDEX %k PX 1%n MEMBERS 2 %m %m",
+    "ZPEXPIRE %z %n MEMBERS 2 %m %m",
+    "ZPTTL %z MEMBERS 1 %m",
 };
 
 typedef struct {

@@ -22,18 +22,19 @@ static void try_snapshot(Slice bytes) {
 }
 
 static void try_payload(Slice bytes, const ValueLimits *limits) {
-    Value value;
-    if (rdb_restore(bytes, 1, limits, &value) != RESTORE_DONE) {
+    Holding first;
+    if (rdb_restore(bytes, 1, limits, &first) != RESTORE_DONE) {
         return;
     }
     Buffer dumped = {0};
-    Value again;
-    rdb_dump(&value, true, &dumped);
+    Holding again;
+    rdb_dump(first, true, &dumped);
     assert_int_equal(rdb_restore(buffer_slice(&dumped), 1, limits, &again), RESTORE_DONE);
-    expect_same_value(&value, &again);
+    expect_same_value(&first.value, &again.value);
+    assert_int_equal(value_count(&first.member_deadlines), value_count(&again.member_deadlines));
     buffer_release(&dumped);
-    value_free(&again);
-    value_free(&value);
+    holding_free(&again);
+    holding_free(&first);
 }
 
 FUZZ(input) {
@@ -47,7 +48,7 @@ FUZZ(input) {
     repair_checksum(&bytes);
     try_snapshot(buffer_slice(&bytes));
     try_payload(buffer_slice(&bytes), &world_limits);
-    try_payload(buffer_slice(&bytes), &(ValueLimits){1, 1, 4, 1, 4, true});
+    try_payload(buffer_slice(&bytes), &(ValueLimits){1, 1, 4, 1, 4, .set_integer_runs = true});
     buffer_release(&bytes);
     assert_int_equal(mem_used(), memory);
 }

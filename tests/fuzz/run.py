@@ -28,7 +28,7 @@ NO_CHECKSUM = bytes(8)
 
 def scripts() -> Iterator[list[bytes]]:
     """The command lines of each recorded case."""
-    for path in sorted((TESTS / "cases").glob("*.cases")):
+    for path in sorted((TESTS / "cases").rglob("*.cases")):
         for case in path.read_bytes().split(b"\n===")[1:]:
             yield [line.split(b" => ")[0] for line in case.splitlines() if b" => " in line][:24]
 
@@ -53,6 +53,7 @@ def rdb_seeds() -> Iterator[bytes]:
     values = [
         b"\x00\xc3\x06\x0a\x00a\xc0\x00\x00a",
         b"\x02\x03\xc0\x01\xc1\x00\x10\x01a",
+        b"\x02\x02\x01a\x01b\xfa\x15venn-member-deadlines\x06\x05\x01b\x01\x01a",
         b"\x03\x02\x01x\xfe\x01y\x040.25",
         b"\x05\x02\x01x\0\0\0\0\0\0\xf0\x3f\x01y\0\0\0\0\0\0\0\x40",
         b"\x0b\x0e\x02\0\0\0\x03\0\0\0\xfe\xff\x07\0\x2c\x01",

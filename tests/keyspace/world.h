@@ -18,7 +18,7 @@ typedef struct {
     Db *other_db;
 } World;
 
-static const ValueLimits world_limits = {512, 128, 64, 128, 64, true};
+static const ValueLimits world_limits = {512, 128, 64, 128, 64, .set_integer_runs = true};
 
 static inline void hold_task(Executor *executor, Task *task) {
     list_append(&((World *)executor)->tasks, &task->link);

@@ -11,6 +11,7 @@ from __future__ import annotations
 
 import argparse
 import contextlib
+import re
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -20,6 +21,7 @@ from command_reference import elements, fields, text
 from resp import Connection, Reply, render, serve
 
 INFO_FIELDS = "name arity flags first-key last-key key-step categories tips key-specs subcommands".split()
+ADDITIONS = re.compile(r"venn\..*|s(union|diff)card|saddex|[sz]p?(expire(at|time)?|ttl)|[sz]persist")
 PEERS = Path(__file__).resolve().parents[1] / "tools" / "peers.sh"
 
 
@@ -45,8 +47,8 @@ def describe(connection: Connection, name: str) -> dict[str, str]:
 
 def differences(venn: Connection, redis: Connection, name: str) -> Iterator[str]:
     ours, theirs = describe(venn, name), describe(redis, name)
-    if not theirs:
-        yield "Redis has no such command"
+    if bool(theirs) == bool(ADDITIONS.fullmatch(name)):
+        yield "Redis has this addition" if theirs else "Redis has no such command"
     for field, wanted in theirs.items():
         if ours[field] != wanted:
             yield f"{field}\n    Redis {wanted}\n    Venn  {ours[field]}"

@@ -4,7 +4,7 @@
 enum { SIZE = 12, FILE_CHANGES = 6000, PAYLOAD_CHANGES = 3000 };
 
 /* Under these, every layout takes only a few bytes. */
-static const ValueLimits tight = {8, 8, 64, 8, 64, true};
+static const ValueLimits tight = {8, 8, 64, 8, 64, .set_integer_runs = true};
 static const ValueLimits never_compact = {0};
 
 static void expect_refusal_under(const ValueLimits *limits, Slice file, const char *reason) {
@@ -123,12 +123,13 @@ static bool loads(Slice file) {
 /* From a block of just its size, so that a sanitizer sees any read beyond it. */
 static bool restores(Slice payload) {
     char *copy = memcpy(mem_alloc(payload.length), payload.data, payload.length);
-    Entry entry;
-    bool done = rdb_restore((Slice){copy, payload.length}, 1, &tight, &entry.value) == RESTORE_DONE;
+    Holding holding;
+    bool done = rdb_restore((Slice){copy, payload.length}, 1, &tight, &holding) == RESTORE_DONE;
     mem_free(copy);
     if (done) {
-        expect_sound(NULL, SLICE(""), &entry);
-        value_free(&entry.value);
+        expect_sound(NULL, SLICE(""), &(Entry){.value = holding.value});
+        assert_true(deadlines_suit(&holding.member_deadlines, &holding.value));
+        holding_free(&holding);
     }
     return done;
 }
@@ -202,7 +203,7 @@ static void damaged_payload_fails_or_gives_a_sound_value(void **state) {
     Buffer payload = {0};
     for (Kind kind = 0; kind < KINDS; kind++) {
         Value value = random_value(kind, SIZE, &tight, &random);
-        rdb_dump(&value, true, &payload);
+        rdb_dump((Holding){.value = value}, true, &payload);
         value_free(&value);
         try_damage(&payload, &random);
     }

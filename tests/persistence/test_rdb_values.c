@@ -4,16 +4,16 @@
 #include <math.h>
 
 static Value restored(Slice payload, const ValueLimits *limits) {
-    Value value;
-    assert_int_equal(rdb_restore(payload, 1, limits, &value), RESTORE_DONE);
-    assert_true(value_is_sound(&value));
-    return value;
+    Holding holding;
+    assert_int_equal(rdb_restore(payload, 1, limits, &holding), RESTORE_DONE);
+    assert_true(value_is_sound(&holding.value));
+    return holding.value;
 }
 
 static void expect_round_trip(Value value, const ValueLimits *limits) {
     for (int compress = 0; compress < 2; compress++) {
         Buffer payload = {0};
-        rdb_dump(&value, compress, &payload);
+        rdb_dump((Holding){.value = value}, compress, &payload);
         Value copy = restored(buffer_slice(&payload), limits);
         expect_same_value(&copy, &value);
         assert_string_equal(value_encoding_name(&copy), value_encoding_name(&value));
@@ -67,7 +67,7 @@ static void dump_appends_a_payload_of_version_10(void **state) {
     Buffer payload = {0};
     buffer_append(&payload, SLICE("kept"));
     Value value = string_make(SLICE("z"), 1);
-    rdb_dump(&value, true, &payload);
+    rdb_dump((Holding){.value = value}, true, &payload);
     assert_int_equal(payload.length, 17);
     assert_memory_equal(payload.data, "kept\0\x01z\x0a\0", 9);
     assert_true(bytes_load64(payload.data + 9) == crc64_extend(0, SLICE("\0\x01z\x0a\0")));
@@ -122,27 +122,32 @@ static void limits_choose_the_encoding_as_in_redis(void **state) {
     (void)state;
     Slice mixed = PAYLOAD("\x02\x04\xc0\x05\xc0\x03\x02xx\xc0\x01");
     expect_restored(mixed, world_limits, "listpack 3 5 xx 1");
-    expect_restored(mixed, (ValueLimits){4, 3, 2, 0, 0, true}, "hashtable 5 3 xx 1");
-    expect_restored(mixed, (ValueLimits){3, 4, 2, 0, 0, true}, "hashtable 5 3 xx 1");
-    expect_restored(mixed, (ValueLimits){4, 4, 1, 0, 0, true}, "hashtable 3 5 xx 1");
-    expect_restored(PAYLOAD(INTSET), (ValueLimits){2, 9, 9, 0, 0, true}, "integer-runs -2 7 300");
-    expect_restored(PAYLOAD(INTSET), (ValueLimits){2, 9, 9, 0, 0, false}, "hashtable -2 7 300");
-    expect_restored(PAYLOAD(LISTPACK_SET), (ValueLimits){0, 4, 0, 0, 0, true},
+    expect_restored(mixed, (ValueLimits){4, 3, 2, 0, 0, .set_integer_runs = true},
+                    "hashtable 5 3 xx 1");
+    expect_restored(mixed, (ValueLimits){3, 4, 2, 0, 0, .set_integer_runs = true},
+                    "hashtable 5 3 xx 1");
+    expect_restored(mixed, (ValueLimits){4, 4, 1, 0, 0, .set_integer_runs = true},
+                    "hashtable 3 5 xx 1");
+    expect_restored(PAYLOAD(INTSET), (ValueLimits){2, 9, 9, 0, 0, .set_integer_runs = true},
+                    "integer-runs -2 7 300");
+    expect_restored(PAYLOAD(INTSET), (ValueLimits){2, 9, 9, 0, 0, .set_integer_runs = false},
+                    "hashtable -2 7 300");
+    expect_restored(PAYLOAD(LISTPACK_SET), (ValueLimits){0, 4, 0, 0, 0, .set_integer_runs = true},
                     "listpack b 5 -2 70000");
-    expect_restored(PAYLOAD(LISTPACK_SET), (ValueLimits){9, 3, 9, 0, 0, true},
+    expect_restored(PAYLOAD(LISTPACK_SET), (ValueLimits){9, 3, 9, 0, 0, .set_integer_runs = true},
                     "hashtable b 5 -2 70000");
-    expect_restored(PAYLOAD(LISTPACK_ZSET), (ValueLimits){0, 0, 0, 3, 0, true},
+    expect_restored(PAYLOAD(LISTPACK_ZSET), (ValueLimits){0, 0, 0, 3, 0, .set_integer_runs = true},
                     "listpack x=1.5 7=3 y=3");
-    expect_restored(PAYLOAD(LISTPACK_ZSET), (ValueLimits){0, 0, 0, 2, 9, true},
+    expect_restored(PAYLOAD(LISTPACK_ZSET), (ValueLimits){0, 0, 0, 2, 9, .set_integer_runs = true},
                     "skiplist x=1.5 7=3 y=3");
-    expect_restored(PAYLOAD(TEXT_ZSET), (ValueLimits){0, 0, 0, 3, 0, true},
+    expect_restored(PAYLOAD(TEXT_ZSET), (ValueLimits){0, 0, 0, 3, 0, .set_integer_runs = true},
                     "skiplist z=-inf y=0.25 x=inf");
 }
 
 static RestoreOutcome outcome_of(Slice payload) {
-    Value value;
-    RestoreOutcome outcome = rdb_restore(payload, 1, &world_limits, &value);
-    value_free(&value);
+    Holding holding;
+    RestoreOutcome outcome = rdb_restore(payload, 1, &world_limits, &holding);
+    holding_free(&holding);
     return outcome;
 }
 

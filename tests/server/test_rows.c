@@ -108,7 +108,11 @@ static bool names_its_keys(const CommandEntry *entry) {
     }
     buffer_release(&text);
     reply_release(&docs);
-    return keys >= command_key_spec_count(entry->row);
+    size_t placed = 0;
+    for (size_t i = 0; i < COMMAND_KEY_SPECS; i++) {
+        placed += entry->row->keys[i].index > 0;
+    }
+    return keys >= placed;
 }
 
 static void every_key_spec_has_an_argument_in_the_syntax(void **state) {

@@ -59,6 +59,7 @@ Rig *rig_new(size_t job_threshold) {
                    .set_listpack_value = 64,
                    .zset_listpack_entries = 128,
                    .zset_listpack_value = 64,
+                   .hll_sparse_bytes = 3000,
                    .set_integer_runs = true},
         .databases = RIG_DATABASES,
         .job_threshold = job_threshold,

@@ -23,6 +23,7 @@ TITLES = {
     "sorted-set": "Sorted sets",
     "generic": "Keys",
     "string": "Strings",
+    "hyperloglog": "HyperLogLog",
     "transactions": "Transactions",
     "connection": "Connection",
     "server": "Server",
@@ -34,7 +35,8 @@ INTRODUCTION = """\
 
 <!-- Generated from the server's command table by `make docs`. Edit the rows, not this page. -->
 
-Venn has the {count} commands below. *Since* is the version of Redis that introduced each.
+Venn has the {count} commands below. *Since* is the version of Redis that introduced each. A version below 1
+is Venn's, for [its own commands](additions.md).
 
 Upper case is literal, `[a]` is optional, `<A|B>` is a required choice, and `...` repeats what
 precedes it.

@@ -23,8 +23,12 @@ typedef struct {
 /* Limits under which a value takes the form, whatever its size. */
 static inline ValueLimits limits_for(Form form) {
     size_t packed = form == FORM_LISTPACK_SET || form == FORM_LISTPACK_ZSET ? MEMBERS : 0;
-    return (ValueLimits){form == FORM_INTSET ? MEMBERS : 0, packed, MEMBER_MAX, packed, MEMBER_MAX,
-                         form == FORM_INTEGER_RUNS};
+    return (ValueLimits){form == FORM_INTSET ? MEMBERS : 0,
+                         packed,
+                         MEMBER_MAX,
+                         packed,
+                         MEMBER_MAX,
+                         .set_integer_runs = form == FORM_INTEGER_RUNS};
 }
 
 static inline void sample_add(Sample *sample, size_t id, double score, const ValueLimits *limits) {

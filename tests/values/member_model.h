@@ -12,14 +12,14 @@
  * the rest are long. */
 enum { INTEGERS = 1200, SHORT_MEMBERS = 1900, MEMBERS = 2000, MEMBER_MAX = 300 };
 
-static const ValueLimits default_limits = {512, 128, 64, 128, 64, true};
+static const ValueLimits default_limits = {512, 128, 64, 128, 64, .set_integer_runs = true};
 
 static inline const ValueLimits *limits_number(size_t number) {
-    static const ValueLimits others[] = {{512, 128, 64, 128, 64, false},
-                                         {8, 4, 12, 4, 12, true},
-                                         {4, 16, 6, 16, 6, true},
-                                         {0, 0, 0, 0, 0, true},
-                                         {0, 200, 300, 200, 300, false}};
+    static const ValueLimits others[] = {{512, 128, 64, 128, 64, .set_integer_runs = false},
+                                         {8, 4, 12, 4, 12, .set_integer_runs = true},
+                                         {4, 16, 6, 16, 6, .set_integer_runs = true},
+                                         {0, 0, 0, 0, 0, .set_integer_runs = true},
+                                         {0, 200, 300, 200, 300, .set_integer_runs = false}};
     number %= COUNT_OF(others) + 1;
     return number == 0 ? &default_limits : &others[number - 1];
 }

@@ -121,11 +121,15 @@ static void assert_set_is_within_limits(const Set *set, const Model *model,
 }
 
 static void assert_counts_agree(const Inputs *inputs) {
-    size_t size = model_of_set(inputs, INTERSECTION).count;
-    const size_t limits[] = {1, 3, size / 2 + 1, size + 1, SIZE_MAX};
-    for (size_t i = 0; i < COUNT_OF(limits); i++) {
-        assert_int_equal(algebra_count(algebra_of(inputs, INTERSECTION, AGGREGATE_SUM), limits[i]),
-                         size < limits[i] ? size : limits[i]);
+    for (Operation operation = INTERSECTION; operation <= DIFFERENCE; operation++) {
+        size_t size = model_of_set(inputs, operation).count;
+        const size_t limits[] = {1, 3, size / 2 + 1, size + 1, SIZE_MAX};
+        for (size_t i = 0; i < COUNT_OF(limits); i++) {
+            size_t count = 0;
+            assert_true(
+                algebra_count(algebra_of(inputs, operation, AGGREGATE_SUM), limits[i], &count));
+            assert_int_equal(count, size < limits[i] ? size : limits[i]);
+        }
     }
 }
 
@@ -158,7 +162,8 @@ static void assert_zset_forms_agree(const Inputs *inputs, Aggregate aggregate,
         value_free(&zset);
 
         Received received;
-        assert_true(algebra_emit_zset(algebra_of(inputs, operation, aggregate), into(&received)));
+        assert_true(algebra_emit_zset(algebra_of(inputs, operation, aggregate), WHOLE_WINDOW,
+                                      into(&received)));
         assert_received_by_rank(&received, &model);
     }
     assert_counts_agree(inputs);

@@ -3,7 +3,7 @@
 
 enum { COUNT = 3001, SCATTER = 1237 };
 
-static const ValueLimits limits = {512, 128, 64, 128, 64, true};
+static const ValueLimits limits = {512, 128, 64, 128, 64, .set_integer_runs = true};
 
 /* Goes through the numbers below COUNT: upward, downward, or all over. */
 static const size_t strides[] = {1, COUNT - 1, SCATTER};

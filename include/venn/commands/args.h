@@ -29,7 +29,9 @@ Slice args_next(Args *args);
 const Slice *args_span(Args *args, size_t count);
 /* Takes the next argument if it is `word`, in any letter case. */
 bool args_take(Args *args, const char *word);
-/* The same, but only if at least `operands` arguments follow it. */
+/* The same, and then sets the flag. */
+bool args_take_flag(Args *args, const char *word, bool *flag);
+/* As args_take, but only if at least `operands` arguments follow it. */
 bool args_take_option(Args *args, const char *word, size_t operands);
 
 /* A glob pattern that is short enough to compile. */

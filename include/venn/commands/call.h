@@ -13,6 +13,7 @@ struct Call {
     Args args;   /* placed after the name, or after a subcommand's; valid during the call only */
     int64_t now; /* milliseconds since the epoch */
     CommandEntry *command;
+    CommandEntry *wrapper;  /* the command that runs this one, and whose words precede `args` */
     Effect *effect;         /* NULL unless effects are recorded; see recording.h */
     size_t members_changed; /* for a handler to set; otherwise the keys that it changes count */
     size_t reply_room;      /* a reply of more bytes is replaced by an error */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "venn/commands/args.h"
+#include "venn/values/value.h"
 
 typedef struct Call Call;
 struct ZsetForecast;
@@ -37,6 +38,8 @@ typedef enum {
     CMD_GUARDED = 1 << 24, /* needs enable-debug-command */
     CMD_FORKS = 1 << 25,   /* waits, as with CMD_JOINS, while a job is changing a key in place */
     CMD_SHOWS_HEALTH = 1 << 26, /* fails while writes do */
+    CMD_MAY_WRITE = 1 << 27,    /* is no write to its client, but may leave an effect */
+    CMD_STORES = 1 << 28,       /* VENN.STOREEX may run it */
 } CommandFlag;
 
 /* As COMMAND INFO reports them. A key that is not KEY_RO counts as written. */
@@ -66,6 +69,8 @@ typedef struct {
 // clang-format off
 #define KEY_AT(index, flags) {index, 0, 1, false, flags}
 #define KEYS_FROM(index, last, step, flags) {index, last, step, false, flags}
+/* Keys that only the command itself can find. */
+#define KEYS_UNKNOWN(flags) {-1, 0, 1, false, flags}
 #define KEYS_COUNTED(index, step, flags) {index, 0, step, true, flags}
 // clang-format on
 
@@ -81,8 +86,9 @@ typedef struct {
      * Upper case is literal, brackets are optional, and <A|B> is a required choice. */
     const char *syntax;
     const char *summary;
-    const char *since; /* the Redis version that introduced it */
+    const char *since; /* the version that introduced it: Redis's, or else Venn's */
     const char *tips;  /* COMMAND INFO's, separated by spaces */
+    ValueType type;    /* for a handler that serves several types */
     /* For a write that would not repeat exactly: writes what stands for it in the log. */
     void (*effect)(const Call *call);
     /* For prefetching: an argument that is looked up in the first key; -1 is the last. */
@@ -91,7 +97,13 @@ typedef struct {
     void (*foresee)(Args *args, struct ZsetForecast *forecast);
     /* For a command that can name another database for its last key: that argument, or NULL. */
     const Slice *(*other_db)(const Slice *argv, size_t argc);
+    /* For a command that runs another: the argument that names it, and what to do once it has
+     * written. That records its own effect, and the two are one transaction. */
+    size_t wraps;
+    void (*sequel)(Call *call);
 } Command;
+
+#define SINCE_VENN_0_2 "0.2.0"
 
 typedef struct {
     const char *group; /* as COMMAND DOCS names it */

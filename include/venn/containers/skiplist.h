@@ -22,6 +22,14 @@ typedef struct {
     Handle handle;
 } SkipEntry;
 
+/* The list's order: below 0 if the first position comes first. */
+static inline int position_compare(double score, Slice key, double other_score, Slice other_key) {
+    if (score != other_score) {
+        return score < other_score ? -1 : 1;
+    }
+    return slice_compare(key, other_key);
+}
+
 /* `entries` are in order. O(count). */
 Skiplist skiplist_build(const SkipEntry *entries, size_t count);
 Skiplist skiplist_copy(const Skiplist *list);
@@ -40,6 +48,8 @@ size_t skiplist_rank(const Skiplist *list, const Arena *arena, SkipEntry entry);
 
 /* How many entries lie below the bound, or also at it when `inclusive`. The count by key has
  * meaning only if all scores are equal. */
+size_t skiplist_count_below(const Skiplist *list, const Arena *arena, double score, Slice key,
+                            bool inclusive);
 size_t skiplist_count_below_score(const Skiplist *list, double bound, bool inclusive);
 size_t skiplist_count_below_key(const Skiplist *list, const Arena *arena, Slice bound,
                                 bool inclusive);

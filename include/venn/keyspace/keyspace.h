@@ -28,6 +28,12 @@ typedef struct {
     int64_t deadline;
 } Holding;
 
+/* For one that no database owns. */
+static inline void holding_free(Holding *holding) {
+    value_free(&holding->value);
+    value_free(&holding->member_deadlines);
+}
+
 typedef struct KeyObserver KeyObserver;
 
 /* An observer only takes note: it is called in the middle of a change. */

@@ -17,6 +17,9 @@ void db_put_member_deadlines(Db *db, Slice key, Entry *entry, Deadlines deadline
 size_t db_clear_member_deadlines(Db *db, Slice key, Entry *entry, const Slice *members,
                                  size_t count);
 
+/* The command that records the removal of a member, such as "SREM". */
+const char *member_removal_command(ValueType type);
+
 /* The first moment after which the key changes by itself, or NO_DEADLINE. */
 int64_t db_next_deadline(const Db *db, Slice key, const Entry *entry);
 /* The keys that have any. */

@@ -21,8 +21,8 @@ bool rdb_load(Load *load, const char *path);
  * kept, `bytes_total` is left alone, and `*size` tells where the snapshot ends. */
 bool rdb_load_log_base(Load *load, int fd, const char *path, uint64_t *size);
 
-/* Appends the payload of DUMP. */
-void rdb_dump(const Value *value, bool compress, Buffer *payload);
+/* Appends the payload of DUMP, which leaves out the key's own deadline. */
+void rdb_dump(Holding holding, bool compress, Buffer *payload);
 
 typedef enum {
     RESTORE_DONE,
@@ -33,4 +33,4 @@ typedef enum {
 
 /* Trusts nothing in the payload. `key_length` is for string_make. */
 RestoreOutcome rdb_restore(Slice payload, size_t key_length, const ValueLimits *limits,
-                           Value *value);
+                           Holding *holding);

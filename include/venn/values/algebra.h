@@ -25,8 +25,11 @@ typedef struct {
 /* The estimated number of members that the operation goes through. */
 size_t algebra_cost(const Algebra *algebra);
 
-/* The size of the intersection, or `limit` as soon as that is reached. */
-size_t algebra_count(Algebra *algebra, size_t limit);
+/* The size of the result for sources that are sets, or of an intersection of any; or `limit` as
+ * soon as that is reached. False only if a union of many would pass the size limit of one value. */
+bool algebra_count(Algebra *algebra, size_t limit, size_t *count);
+/* The same for a union, by a HyperLogLog of the members. */
+size_t algebra_estimate(const Algebra *algebra, size_t limit);
 /* Whether that limit is reached by going through no more than about `effort` members. */
 bool algebra_reaches(Algebra *algebra, size_t limit, size_t effort);
 
@@ -35,5 +38,8 @@ bool algebra_reaches(Algebra *algebra, size_t limit, size_t effort);
 Set algebra_to_set(Algebra *algebra, const ValueLimits *limits);
 bool algebra_emit_set(Algebra *algebra, const ValueLimits *limits, MemberSink *sink);
 Zset algebra_to_zset(Algebra *algebra, const ValueLimits *limits);
-/* In ascending order. */
-bool algebra_emit_zset(Algebra *algebra, MemberSink *sink);
+bool algebra_emit_zset(Algebra *algebra, Window window, MemberSink *sink);
+
+/* The same, if the window lies near the result's start and can be found with about `effort`
+ * lookups, without building the rest. Otherwise it gives the sink nothing, and returns false. */
+bool algebra_search_window(Algebra *algebra, Window window, size_t effort, MemberSink *sink);

@@ -3,6 +3,7 @@
  * change them. No value means that there are none. */
 #pragma once
 
+#include "venn/values/loader.h"
 #include "venn/values/zset.h"
 
 typedef Zset Deadlines;
@@ -25,8 +26,13 @@ void deadlines_set(Deadlines *deadlines, Slice member, int64_t deadline);
 size_t deadlines_clear(Deadlines *deadlines, const Slice *members, size_t count);
 
 /* Removes the `count` members that are due first from the collection and from its deadlines, and
- * gives them to `removed`. */
+ * gives them to `removed`, which may be NULL. */
 void deadlines_reap(Deadlines *deadlines, size_t count, Value *collection, MemberSink *removed);
+
+/* For deadlines that are read in bulk, each as a score. */
+ZsetLoader *deadlines_loader_new(void);
+/* Whether each belongs to a member of the collection. */
+bool deadlines_suit(const Deadlines *deadlines, const Value *collection);
 
 /* A sink that clears the deadlines of the members that pass through it. */
 typedef struct {

@@ -37,3 +37,4 @@ uint64_t members_scan(const Value *value, uint64_t cursor, size_t count, MemberS
 
 /* Sets each score to that of the member, or to NaN if it is absent. At most MEMBER_BATCH. */
 void members_look_up(const Value *value, const Slice *members, size_t count, double *scores);
+bool members_contain(const Value *value, Slice member);

@@ -31,6 +31,10 @@ uint64_t string_digest(const Value *string);
 /* Overwrites from `offset` on, after padding with zero bytes up to there. `bytes` lie outside the
  * string. Growth is amortised O(1) a byte. */
 void string_write(Value *string, size_t offset, Slice bytes);
+/* The bytes, to change in place, after padding them with zeros to `length` if they are fewer. */
+char *string_edit(Value *string, size_t length);
+/* Puts `bytes` in place of `removed` others, in a string that is above 8 bytes and stays so. */
+void string_splice(Value *string, size_t offset, size_t removed, Slice bytes);
 
 /* Bytes that stand side by side in both strings. */
 typedef struct {

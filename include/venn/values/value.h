@@ -41,6 +41,7 @@ typedef struct {
     size_t zset_listpack_entries;
     size_t zset_listpack_value;
     bool set_integer_runs; /* whether a big set of integers is laid out as integer runs */
+    size_t hll_sparse_bytes;
 } ValueLimits;
 
 /* As TYPE prints it. */
@@ -64,7 +65,9 @@ size_t value_cost(const Value *value, size_t members);
 /* Whether `members` more stay within the size limit of one value. True for NULL. */
 bool value_has_room(const Value *value, size_t members);
 
-/* For a type whose members have names. Returns how many were there. */
+/* Whether its members have names, so that members.h and value_remove apply. */
+bool value_names_members(const Value *value);
+/* Returns how many were there. */
 size_t value_remove(Value *value, const Slice *members, size_t count);
 
 /* One member that a command is about to look up. */

@@ -18,6 +18,18 @@ static inline size_t rank_span_length(RankSpan span) {
 
 typedef enum { ASCENDING, DESCENDING } Direction;
 
+/* LIMIT: skips `offset` ranks in `direction` and keeps `count`, or all if that is negative. A
+ * negative offset keeps none. */
+typedef struct {
+    Direction direction;
+    int64_t offset;
+    int64_t count;
+} Window;
+
+#define WHOLE_WINDOW ((Window){ASCENDING, 0, -1})
+
+RankSpan span_window(RankSpan span, Window window);
+
 typedef struct {
     double score;
     bool exclusive;
@@ -62,7 +74,12 @@ size_t zset_format_scanned(const Zset *zset, double score, char out[NUMBER_DOUBL
 /* O(log n). Lexical bounds have meaning only if all scores are equal. */
 RankSpan zset_ranks_by_score(const Zset *zset, ScoreBound min, ScoreBound max);
 RankSpan zset_ranks_by_lex(const Zset *zset, LexBound min, LexBound max);
+/* The ranks beyond a position in `direction`. No member need be at that position. O(log n). */
+RankSpan zset_ranks_after(const Zset *zset, double score, Slice member, Direction direction);
 
+/* The member at a rank that exists. It is valid until a member is removed, or in a listpack added.
+ */
+Slice zset_at(const Zset *zset, size_t rank, double *score);
 void zset_emit(const Zset *zset, RankSpan span, Direction direction, MemberSink *sink);
 Zset zset_copy_span(const Zset *zset, RankSpan span, const ValueLimits *limits);
 /* Redis fills a stored range member by member in `direction`, and the members that go in while it

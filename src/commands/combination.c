@@ -1,0 +1,140 @@
+#include "combination.h"
+
+#include "recording.h"
+#include "venn/base/mem.h"
+
+Source *combination_sources(Combination *job) {
+    return job->algebra.sources ? job->algebra.sources : job->few;
+}
+
+static Algebra algebra_of(Combination *job) {
+    Algebra algebra = job->algebra;
+    algebra.sources = combination_sources(job);
+    return algebra;
+}
+
+static bool write_result(const Combination *job, Algebra *algebra, const Workbench *bench) {
+    Reply members = reply_make(bench->reply->protocol);
+    MemberWriter writer = member_writer(&members, job->shape);
+    bool fits = job->type == TYPE_SET ? algebra_emit_set(algebra, bench->limits, &writer.sink)
+                                      : algebra_emit_zset(algebra, job->window, &writer.sink);
+    if (fits && job->type == TYPE_SET) {
+        reply_set(bench->reply, writer.count);
+    } else if (fits) {
+        reply_shaped_array(bench->reply, job->shape, writer.count);
+    }
+    reply_splice(bench->reply, &members);
+    return fits;
+}
+
+/* Valkey has no AGGREGATE COUNT, so the log gets the members. */
+static void record_result(const Value *result, const Workbench *bench) {
+    effect_begin(bench->effect, 2, "DEL", bench->argv[1]);
+    MemberRecorder recorder = member_recorder(bench->effect, "ZADD", bench->argv[1], true, NULL);
+    members_emit(result, &recorder.sink);
+}
+
+static void compute(void *state, const Workbench *bench) {
+    Combination *job = state;
+    Algebra algebra = algebra_of(job);
+    if (job->ending == ENDS_IN_COUNT) {
+        size_t count = 0;
+        job->fits = algebra_count(&algebra, job->limit, &count);
+        if (job->fits) {
+            reply_count(bench->reply, count);
+        }
+    } else if (job->ending == ENDS_IN_ESTIMATE) {
+        reply_count(bench->reply, algebra_estimate(&algebra, job->limit));
+        job->fits = true;
+    } else if (job->ending == ENDS_IN_REPLY) {
+        job->fits = write_result(job, &algebra, bench);
+    } else {
+        job->result =
+            (job->type == TYPE_SET ? algebra_to_set : algebra_to_zset)(&algebra, bench->limits);
+        job->fits = job->result.type != TYPE_NONE;
+        if (bench->effect && algebra.aggregate == AGGREGATE_COUNT) {
+            record_result(&job->result, bench);
+        }
+    }
+}
+
+static void commit(void *state, Call *call) {
+    const Combination *job = state;
+    if (!job->fits) {
+        call_refuse_size(call);
+    } else if (job->ending == ENDS_IN_STORE) {
+        call_store(call, call->args.argv[1], job->result);
+    }
+}
+
+static void release(void *state) {
+    mem_free(((Combination *)state)->algebra.sources);
+}
+
+Combination combination_begin(Call *call, ValueType type, Operation operation, Ending ending) {
+    if (ending == ENDS_IN_STORE) {
+        args_next(&call->args);
+    }
+    return (Combination){.algebra.operation = operation,
+                         .type = type,
+                         .ending = ending,
+                         .window = WHOLE_WINDOW,
+                         .limit = SIZE_MAX};
+}
+
+void combination_find_sources(Call *call, Combination *job, const Slice *keys, size_t count) {
+    job->algebra.count = count;
+    job->algebra.sources = count > FEW_SOURCES ? mem_alloc(count * sizeof(Source)) : NULL;
+    for (size_t i = 0; i < count && !call->args.error; i++) {
+        const Entry *entry = call_find_to_read(call, keys[i]);
+        if (entry && entry->value.type != TYPE_SET && entry->value.type != job->type) {
+            args_fail(&call->args, ERROR_WRONG_TYPE);
+        }
+        combination_sources(job)[i] =
+            (Source){value_handle(entry ? &entry->value : NULL), (uint32_t)i, 1};
+    }
+}
+
+static bool try_window(Call *call, const Combination *job, Algebra *algebra, size_t effort) {
+    Reply members = reply_make(call->reply->protocol);
+    MemberWriter writer = member_writer(&members, job->shape);
+    bool found = algebra_search_window(algebra, job->window, effort, &writer.sink);
+    if (found) {
+        reply_shaped_array(call->reply, job->shape, writer.count);
+        reply_splice(call->reply, &members);
+    }
+    return found;
+}
+
+/* How soon a LIMIT is met shows only by trying, for as long as the loop can spare. */
+static bool try_limit(Call *call, const Combination *job, Algebra *algebra, size_t effort) {
+    if (job->ending == ENDS_IN_REPLY) {
+        return try_window(call, job, algebra, effort);
+    }
+    bool reached = job->limit < SIZE_MAX && algebra_reaches(algebra, job->limit, effort);
+    if (reached) {
+        reply_count(call->reply, job->limit);
+    }
+    return reached;
+}
+
+void combination_run(Call *call, Combination *job) {
+    static const JobKind kind = {sizeof(Combination), compute, commit, .release = release};
+    if (call_refuse_bad_args(call)) {
+        release(job);
+        return;
+    }
+    Algebra algebra = algebra_of(job);
+    size_t cost = algebra_cost(&algebra);
+    size_t threshold = call->engine->settings->job_threshold;
+    if (cost >= threshold && threshold > 0 && try_limit(call, job, &algebra, threshold)) {
+        release(job);
+    } else {
+        job_run(call, &kind, job, cost);
+    }
+}
+
+size_t args_count_limit(Args *args) {
+    int64_t limit = args_integer_from(args, 0, "ERR LIMIT can't be negative");
+    return limit == 0 ? SIZE_MAX : (size_t)limit;
+}

@@ -1,0 +1,180 @@
+"""Each of Venn's additions against the standard commands that it replaces, on seeded data with many ties."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import random
+import unittest
+from collections.abc import Iterator
+
+from resp import Arg, Connection, Reply, serve
+from volume import text_of, texts_of
+
+SIZES = (0, 1, 5, 70, 300, 900, 2500)
+BOARDS = [f"z{i}" for i in range(4)]
+SETS = [f"s{i}" for i in range(4)]
+ODD_WEIGHTS = (0, -1, 0.1, -2.5, 3, "inf", "-inf", 1e308)
+ROUNDS = 30
+
+
+def elements(reply: Reply) -> list[Reply]:
+    assert isinstance(reply.value, list), reply
+    return reply.value
+
+
+def pairs(reply: Reply) -> list[tuple[str, str]]:
+    flat = texts_of(reply)
+    return list(zip(flat[::2], flat[1::2]))
+
+
+def window(size: int, offset: int, count: int) -> slice:
+    return slice(size if offset < 0 else offset, None if count < 0 else offset + count)
+
+
+class Compositions(unittest.TestCase):
+    threshold = 10000
+
+    def setUp(self) -> None:
+        server = self.enterContext(serve(os.environ["VENN_SERVER"], "--job-threshold", str(self.threshold)))
+        self.call = self.enterContext(contextlib.closing(Connection(server.port, 60))).call
+        self.rng = random.Random(self.threshold)
+
+    def number(self, *command: Arg) -> int:
+        return int(text_of(self.call(*command)))
+
+    def scores(self, count: int) -> list[Arg]:
+        rng = self.rng
+        low, high = rng.choice([(0, 0), (0, 3), (-3, 3), (1, 40), (-40, -1), (-500, 500)])
+        step, odd = rng.choice([1, 1, 0.1]), rng.choice([0, 0, 0.01])
+        return [rng.choice(["inf", "-inf", "-0", 1e308]) if rng.random() < odd else rng.randint(low, high) * step
+                for _ in range(count)]
+
+    def rounds(self, each: int) -> Iterator[None]:
+        for _ in range(ROUNDS):
+            self.call("FLUSHALL")
+            self.prefix = self.rng.choice(["", "m"])
+            for key in BOARDS + SETS:
+                size = self.rng.choice(SIZES)
+                members = [f"{self.prefix}{i}" for i in self.rng.sample(range(size * 3 // 2), size)]
+                if members and key in SETS:
+                    self.call("SADD", key, *members)
+                elif members:
+                    self.call("ZADD", key, *(arg for pair in zip(self.scores(size), members) for arg in pair))
+            yield from [None] * each
+
+    def member(self) -> str:
+        return f"{self.prefix}{self.rng.randrange(self.rng.choice(SIZES) + 1)}"
+
+    def rev(self) -> list[str]:
+        return self.rng.choice([[], ["REV"]])
+
+    def limit(self) -> tuple[int, int]:
+        return self.rng.choice([0, 0, 0, 1, 7, 90, -1]), self.rng.choice([1, 3, 10, 10, 70, 200, 0, -1])
+
+    def board(self, key: str, rev: list[str]) -> list[tuple[str, str]]:
+        return pairs(self.call("ZRANGE", key, 0, -1, "WITHSCORES", *rev))
+
+    def combination(self, operation: str) -> list[Arg]:
+        rng = self.rng
+        keys = rng.choices(BOARDS * 3 + SETS, k=rng.choice([1, 2, 2, 2, 3, 6]))
+        args: list[Arg] = [len(keys), *keys]
+        if operation != "DIFF" and rng.random() < 0.5:
+            args += ["WEIGHTS", *(rng.choice(ODD_WEIGHTS) if rng.random() < 0.5 else 1 for _ in keys)]
+        if operation != "DIFF" and rng.random() < 0.5:
+            args += ["AGGREGATE", rng.choice(["MIN", "MAX", "MIN", "MAX", "SUM", "COUNT"])]
+        return args
+
+    def test_counts_are_the_sizes_of_stored_results(self) -> None:
+        for _ in self.rounds(30):
+            keys = self.rng.choices(SETS, k=self.rng.choice([1, 2, 2, 3, 4, 12]))
+            for operation in ("UNION", "DIFF"):
+                size = self.number(f"S{operation}STORE", "out", *keys)
+                for limit in (0, 1, size // 2 + 1, size, size + 1):
+                    self.assertEqual(self.number(f"S{operation}CARD", len(keys), *keys, "LIMIT", limit),
+                                     min(size, limit or size), (operation, keys, limit))
+
+    def test_approximate_union_is_what_a_hyperloglog_counts(self) -> None:
+        for _ in self.rounds(3):
+            keys = self.rng.sample(SETS, 3)
+            members = texts_of(self.call("SUNION", *keys))
+            self.call("DEL", "seen")
+            self.call("PFADD", "seen", *members)
+            estimate = self.number("SUNIONCARD", 3, *keys, "APPROX")
+            self.assertEqual(estimate, self.number("PFCOUNT", "seen"))
+            self.assertAlmostEqual(estimate, len(members), delta=len(members) * 0.03)
+
+    def test_ztop_is_a_window_of_the_whole_result(self) -> None:
+        for _ in self.rounds(25):
+            operation = self.rng.choice(["UNION", "INTER", "DIFF"])
+            args = self.combination(operation)
+            whole = pairs(self.call("Z" + operation, *args, "WITHSCORES"))
+            for rev, ordered in (([], whole), (["REV"], whole[::-1])):
+                for limit in (self.limit(), self.limit()):
+                    self.assertEqual(pairs(self.call("VENN.ZTOP", operation, *args, *rev, "LIMIT", *limit)),
+                                     ordered[window(len(whole), *limit)], (operation, args, rev, limit))
+
+    def test_zpage_goes_on_from_any_position(self) -> None:
+        for _ in self.rounds(12):
+            key, rev, count = self.rng.choice(BOARDS), self.rev(), self.rng.choice([0, 1, 10, 100])
+            board = self.board(key, rev)
+            self.assertEqual(pairs(self.call("VENN.ZPAGE", key, count, *rev)), board[:count])
+            member, score = self.rng.choice(board or [("a", "1")])
+            for after in ((score, member), (score, self.member()), (str(self.scores(1)[0]), member)):
+                position = (float(after[0]), after[1])
+                rest = [(m, s) for m, s in board if ((float(s), m) < position if rev else (float(s), m) > position)]
+                self.assertEqual(pairs(self.call("VENN.ZPAGE", key, count, *rev, "AFTER", *after)), rest[:count])
+
+    def test_zrank_counts_the_strictly_better(self) -> None:
+        for _ in self.rounds(30):
+            key, member, rev = self.rng.choice(BOARDS), self.member(), self.rev()
+            expected = self.call("ZSCORE", key, member)
+            if expected.value is not None:
+                bound = "(" + text_of(expected)
+                expected = self.call("ZCOUNT", key, *([bound, "+inf"] if rev else ["-inf", bound]))
+            self.assertEqual(self.call("VENN.ZRANK", key, member, *rev), expected)
+
+    def test_zdelta_is_the_ranks_and_scores_in_both(self) -> None:
+        for _ in self.rounds(4):
+            keys, rev, limit = self.rng.choices(BOARDS, k=2), self.rev(), self.limit()
+            now, before = ([(m, str(rank), s) for rank, (m, s) in enumerate(self.board(key, rev))] for key in keys)
+            earlier = {member: (rank, score) for member, rank, score in before}
+            rows = [(*row, *earlier.get(row[0], (None, None))) for row in now]
+            for options, expected in (([], rows), (["LIMIT", *map(str, limit)], rows[window(len(rows), *limit)])):
+                got = elements(self.call("VENN.ZDELTA", *keys, *rev, *options))
+                self.assertEqual([tuple(None if cell.value is None else text_of(cell) for cell in elements(row))
+                                  for row in got], expected)
+
+    def test_zpopbyscore_is_a_range_and_its_removal(self) -> None:
+        for _ in self.rounds(6):
+            key, count = self.rng.choice(BOARDS), self.rng.choice([0, 1, 5, 100, 5000])
+            bounds = [self.rng.choice(["", "("]) + str(score) for score in sorted(map(float, self.scores(2)))]
+            board = self.board(key, [])
+            due = pairs(self.call("ZRANGEBYSCORE", key, *bounds, "WITHSCORES", "LIMIT", 0, count))
+            self.assertEqual(pairs(self.call("VENN.ZPOPBYSCORE", key, *bounds, count)), due)
+            self.assertEqual(dict(self.board(key, [])), dict(set(board) - set(due)))
+            self.assertEqual(self.number("EXISTS", key), len(board) > len(due))
+
+    def test_storeex_is_the_store_and_an_expire(self) -> None:
+        for _ in self.rounds(6):
+            operation = self.rng.choice(["UNION", "INTER", "DIFF"])
+            stores: list[list[Arg]] = [[f"S{operation}STORE", *self.rng.choices(SETS, k=2)],
+                                       [f"Z{operation}STORE", *self.combination(operation)],
+                                       ["ZRANGESTORE", self.rng.choice(BOARDS), *self.limit(), *self.rev()]]
+            name, *args = self.rng.choice(stores)
+            size = self.number(name, "plain", *args)
+            self.assertEqual(self.number("VENN.STOREEX", 5000, name, "timed", *args), size)
+            self.assertEqual(*(self.call("ZUNION", 1, key, "WITHSCORES") for key in ("plain", "timed")))
+            self.assertIn(self.number("TTL", "timed"), range(4900, 5001) if size else [-2])
+
+
+class AllAsJobs(Compositions):
+    threshold = 0
+
+
+class TriedOnTheLoopFirst(Compositions):
+    threshold = 600
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -1,4 +1,5 @@
 #include "venn/client/blocking.h"
+#include "venn/keyspace/pins.h"
 
 static void flag(Blocking *blocking, Waitlist *list) {
     if (list && list_is_empty(&list->flag_link)) {
@@ -28,26 +29,33 @@ void blocking_init(Blocking *blocking, Keyspace *keyspace) {
     blocking->observer = (KeyObserver){.key_changed = key_changed, .db_replaced = db_replaced};
     waitlists_init(&blocking->lists, keyspace_db_count(keyspace));
     list_init(&blocking->changed);
+    blocking->polled = 0;
     keyspace_observe(keyspace, &blocking->observer);
 }
 
 void blocking_begin(Blocking *blocking, Client *client, const Slice *keys, size_t count,
                     Wait wait) {
     client->wait = wait;
+    blocking->polled += wait.is_polled;
     for (size_t i = 0; i < count; i++) {
         waitlists_join(&blocking->lists, &client->awaited, client, client->db, keys[i]);
     }
 }
 
 void blocking_end(Blocking *blocking, Client *client) {
+    blocking->polled -= client->wait.is_polled;
+    client->wait.is_polled = false;
     waitlists_leave_all(&blocking->lists, &client->awaited);
 }
 
 static Client *first_to_serve(const Waitlist *list, int64_t now) {
+    if (db_pin(list->db, list->key).withheld > 0) {
+        return NULL;
+    }
     const Entry *entry = db_find(list->db, list->key, now);
     for (Link *link = list->waiters.next; link != &list->waiters; link = link->next) {
         Client *client = CONTAINER_OF(link, Waiter, in_list)->client;
-        if (client->wait.is_over ? client->wait.is_over(&client->held, list->key, entry)
+        if (client->wait.is_over ? client->wait.is_over(&client->held, list->key, entry, now)
                                  : entry && entry->value.type == client->wait.type) {
             return client;
         }
@@ -65,4 +73,11 @@ Client *blocking_next(Blocking *blocking, int64_t now) {
         list_remove(&list->flag_link);
     }
     return NULL;
+}
+
+void blocking_poll(Blocking *blocking) {
+    const Link *lists = &blocking->lists.lists;
+    for (Link *link = lists->next; blocking->polled > 0 && link != lists; link = link->next) {
+        flag(blocking, CONTAINER_OF(link, Waitlist, link));
+    }
 }

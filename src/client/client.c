@@ -7,10 +7,15 @@ void client_init(Client *client, uint64_t id, Db *db) {
     list_init(&client->watched.waiters);
     list_init(&client->awaited.waiters);
     list_init(&client->parked_link);
+    list_init(&client->monitor_link);
+    for (size_t i = 0; i < TOPIC_KINDS; i++) {
+        list_init(&client->topics[i].waiters);
+    }
 }
 
 void client_release(Client *client) {
     reply_release(&client->reply);
+    reply_release(&client->pushes);
     transaction_discard(&client->transaction);
     held_command_release(&client->held);
     client_set_text(&client->name, SLICE(""));

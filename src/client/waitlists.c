@@ -49,27 +49,34 @@ static void close_list(Waitlists *lists, Waitlist *list) {
     list_remove(&list->link);
     list_remove(&list->flag_link);
     lists->key_count--;
+    mem_free(list->attachment);
     mem_free(list);
 }
 
 /* Steps along both of the lists that such a waiter would be on, so the shorter sets the cost. */
-static bool has_joined(const Waitlist *list, const Signups *signups, const Client *client) {
-    const Link *in_list = list->waiters.next;
-    const Link *in_client = signups->waiters.next;
+static Waiter *find_waiter(const Waitlist *list, const Signups *signups, const Client *client) {
+    Link *in_list = list->waiters.next;
+    Link *in_client = signups->waiters.next;
     for (; in_list != &list->waiters && in_client != &signups->waiters;
          in_list = in_list->next, in_client = in_client->next) {
-        if (CONTAINER_OF(in_list, Waiter, in_list)->client == client ||
-            CONTAINER_OF(in_client, Waiter, in_client)->list == list) {
-            return true;
+        if (CONTAINER_OF(in_list, Waiter, in_list)->client == client) {
+            return CONTAINER_OF(in_list, Waiter, in_list);
+        }
+        if (CONTAINER_OF(in_client, Waiter, in_client)->list == list) {
+            return CONTAINER_OF(in_client, Waiter, in_client);
         }
     }
-    return false;
+    return NULL;
 }
 
-void waitlists_join(Waitlists *lists, Signups *signups, Client *client, Db *db, Slice key) {
+static size_t signup_bytes(Slice key) {
+    return sizeof(Waiter) + sizeof(Waitlist) + 2 * key.length;
+}
+
+Waitlist *waitlists_join(Waitlists *lists, Signups *signups, Client *client, Db *db, Slice key) {
     Waitlist *list = waitlists_find(lists, db, key);
-    if (list && has_joined(list, signups, client)) {
-        return;
+    if (list && find_waiter(list, signups, client)) {
+        return list;
     }
     MemPurpose outer = mem_count_as(MEM_BUFFERS);
     Waiter *waiter = mem_alloc(sizeof *waiter);
@@ -77,21 +84,35 @@ void waitlists_join(Waitlists *lists, Signups *signups, Client *client, Db *db, 
     mem_count_as(outer);
     list_append(&waiter->list->waiters, &waiter->in_list);
     list_append(&signups->waiters, &waiter->in_client);
-    signups->bytes += sizeof(Waiter) + sizeof(Waitlist) + 2 * key.length;
+    signups->bytes += signup_bytes(key);
     lists->client_count += signups->count++ == 0;
+    return waiter->list;
+}
+
+static void leave(Waitlists *lists, Signups *signups, Waiter *waiter) {
+    signups->bytes -= signup_bytes(waiter->list->key);
+    lists->client_count -= --signups->count == 0;
+    list_remove(&waiter->in_list);
+    list_remove(&waiter->in_client);
+    if (list_is_empty(&waiter->list->waiters)) {
+        MEM_AS_BUFFERS(close_list(lists, waiter->list));
+    }
+    MEM_AS_BUFFERS(mem_free(waiter));
+}
+
+void waitlists_leave(Waitlists *lists, Signups *signups, const Client *client, const Db *db,
+                     Slice key) {
+    const Waitlist *list = waitlists_find(lists, db, key);
+    Waiter *waiter = list ? find_waiter(list, signups, client) : NULL;
+    if (waiter) {
+        leave(lists, signups, waiter);
+    }
 }
 
 void waitlists_leave_all(Waitlists *lists, Signups *signups) {
     for (Link *link = signups->waiters.next; link != &signups->waiters;) {
         Waiter *waiter = CONTAINER_OF(link, Waiter, in_client);
         link = link->next;
-        list_remove(&waiter->in_list);
-        if (list_is_empty(&waiter->list->waiters)) {
-            MEM_AS_BUFFERS(close_list(lists, waiter->list));
-        }
-        MEM_AS_BUFFERS(mem_free(waiter));
+        leave(lists, signups, waiter);
     }
-    list_init(&signups->waiters);
-    lists->client_count -= signups->count > 0;
-    signups->count = signups->bytes = 0;
 }

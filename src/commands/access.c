@@ -31,12 +31,12 @@ static bool any_of(const Call *call, const HeldCommand *request, AccessVisitor *
         return inner.command && any_of(call, &inner, visit, context);
     }
     Access access = {.db = NULL};
-    for (size_t i = 0; i < COMMAND_KEY_SPECS; i++) {
+    for (size_t i = 0; i < COMMAND_KEY_SPECS && request->command->row->keys[i].index != 0; i++) {
         const KeySpec *spec = &request->command->row->keys[i];
         KeyRange range = key_spec_locate(spec, request->argv, request->argc);
-        for (size_t k = 0; k < range.count; k++) {
+        for (size_t k = 0; k < range.count && !(spec->flags & KEY_NOT_KEY); k++) {
             Slice key = request->argv[range.first + k * range.step];
-            access = (Access){call->db, key, !(spec->flags & KEY_RO)};
+            access = (Access){call->db, key, (spec->flags & (KEY_RO | KEY_ALTERED)) != KEY_RO};
             if (visit(context, access)) {
                 return true;
             }
@@ -71,16 +71,21 @@ bool access_any(const Call *call, AccessVisitor *visit, void *context) {
     return any_of(call, &request, visit, context);
 }
 
-unsigned transaction_flags(const Transaction *transaction) {
-    unsigned flags = 0;
+static CommandFlags flags_of(const Command *row, const Slice *argv, size_t argc) {
+    return row->flags | (row->flags_for ? row->flags_for(argv, argc) : 0);
+}
+
+CommandFlags transaction_flags(const Transaction *transaction) {
+    CommandFlags flags = 0;
     for (size_t i = 0; i < transaction->count; i++) {
-        flags |= transaction->commands[i].command->row->flags;
+        const HeldCommand *queued = &transaction->commands[i];
+        flags |= flags_of(queued->command->row, queued->argv, queued->argc);
     }
     return flags;
 }
 
-unsigned access_flags(const Call *call) {
-    unsigned flags = call->command->row->flags;
+CommandFlags access_flags(const Call *call) {
+    CommandFlags flags = flags_of(call->command->row, call->args.argv, call->args.argc);
     if (flags & CMD_RUNS_QUEUE) {
         flags |= transaction_flags(&call->client->transaction);
         flags |= flags & CMD_SWITCHES_DB ? CMD_JOINS : 0;

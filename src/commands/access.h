@@ -21,7 +21,7 @@ HeldCommand request_unwrap(const CommandTable *table, const HeldCommand *request
 /* Returns whether the visitor stopped it. A key may come more than once. */
 bool access_any(const Call *call, AccessVisitor *visit, void *context);
 /* The row's flags, with CMD_JOINS where the keys cannot be told beforehand. */
-unsigned access_flags(const Call *call);
+CommandFlags access_flags(const Call *call);
 
 /* Those of all the queued commands. */
-unsigned transaction_flags(const Transaction *transaction);
+CommandFlags transaction_flags(const Transaction *transaction);

@@ -53,6 +53,16 @@ bool args_take_option(Args *args, const char *word, size_t operands) {
     return taken;
 }
 
+size_t args_choice(Args *args, const char *const *words, size_t count, const char *error) {
+    for (size_t i = 0; i < count; i++) {
+        if (args_take(args, words[i])) {
+            return i;
+        }
+    }
+    args_fail(args, error);
+    return 0;
+}
+
 Slice args_pattern(Args *args) {
     Slice pattern = args_next(args);
     if (pattern.length > GLOB_PATTERN_MAX) {
@@ -78,6 +88,21 @@ int64_t args_integer_from(Args *args, int64_t min, const char *error) {
     }
     args_fail(args, error);
     return min;
+}
+
+int64_t args_negatable(Args *args) {
+    int64_t value = args_integer(args);
+    if (value == INT64_MIN) {
+        args_fail(args, "ERR value is out of range, value must between -9223372036854775807 and "
+                        "9223372036854775807");
+        return 0;
+    }
+    return value;
+}
+
+size_t args_limit(Args *args, const char *error) {
+    int64_t limit = args_integer_from(args, 0, error);
+    return limit == 0 ? SIZE_MAX : (size_t)limit;
 }
 
 double args_double(Args *args, const char *error) {

@@ -73,7 +73,10 @@ static Entry *look_up(Call *call, Slice key, bool counted, bool touches) {
     if (counted) {
         *(entry ? &call->engine->stats.hits : &call->engine->stats.misses) += 1;
     }
-    if (entry && touches) {
+    if (counted && !entry) {
+        db_report(call->db, key, (KeyEvent){EVENTS_MISS, "keymiss"});
+    }
+    if (entry && touches && !(call->client && call->client->leaves_no_trace)) {
         db_touch(call->db, entry, call->now, !counted);
     }
     return entry;
@@ -150,6 +153,18 @@ void call_store(Call *call, Slice key, Value result) {
         db_delete(call->db, key, call->now);
     }
     reply_count(call->reply, count);
+}
+
+int64_t call_parse_milliseconds(Call *call, Slice text) {
+    int64_t timeout = 0;
+    if (!number_parse_integer(text, &timeout)) {
+        args_fail(&call->args, "ERR timeout is not an integer or out of range");
+    } else if (timeout < 0) {
+        args_fail(&call->args, "ERR timeout is negative");
+    } else if (timeout > INT64_MAX - call->now) {
+        args_fail(&call->args, "ERR timeout is out of range");
+    }
+    return timeout;
 }
 
 void call_block(Call *call, const Slice *keys, size_t count, Wait wait) {

@@ -9,8 +9,12 @@ static void write_members(MemberSink *sink, const MemberBatch *batch) {
         if (writer->shape == SHAPE_NESTED) {
             reply_array(writer->reply, 2);
         }
-        reply_bulk(writer->reply, batch->members[i]);
-        if (writer->shape != SHAPE_MEMBERS) {
+        if (writer->shape != SHAPE_VALUES) {
+            reply_bulk(writer->reply, batch->members[i]);
+        }
+        if (writer->shape != SHAPE_MEMBERS && writer->of_hash) {
+            reply_bulk(writer->reply, batch->values[i]);
+        } else if (writer->shape != SHAPE_MEMBERS) {
             reply_double(writer->reply, batch->scores[i]);
         }
     }
@@ -18,7 +22,7 @@ static void write_members(MemberSink *sink, const MemberBatch *batch) {
 }
 
 MemberWriter member_writer(Reply *reply, Shape shape) {
-    return (MemberWriter){{write_members}, reply, shape, 0};
+    return (MemberWriter){{write_members}, reply, .shape = shape};
 }
 
 Shape shape_for(const Reply *reply, bool with_scores) {
@@ -33,7 +37,7 @@ void reply_shaped_array(Reply *reply, Shape shape, size_t count) {
 }
 
 typedef struct {
-    Zset zset;
+    Value value;
     RankSpan span;
     Direction direction;
     Shape shape;
@@ -43,14 +47,38 @@ static void write_listing(void *state, const Workbench *bench) {
     const Listing *listing = state;
     MemberWriter writer = member_writer(bench->reply, listing->shape);
     reply_shaped_array(bench->reply, listing->shape, rank_span_length(listing->span));
-    zset_emit(&listing->zset, listing->span, listing->direction, &writer.sink);
+    span_emit(&listing->value, listing->span, listing->direction, &writer.sink);
 }
 
-void call_reply_span(Call *call, const Zset *zset, RankSpan span, Direction direction,
+void call_reply_span(Call *call, const Value *value, RankSpan span, Direction direction,
                      bool with_scores) {
     static const JobKind kind = {sizeof(Listing), .compute = write_listing};
-    Listing listing = {value_handle(zset), span, direction, shape_for(call->reply, with_scores)};
-    job_run(call, &kind, &listing, value_cost(zset, rank_span_length(span)));
+    Listing listing = {value_handle(value), span, direction, shape_for(call->reply, with_scores)};
+    job_run(call, &kind, &listing, value_cost(value, rank_span_length(span)));
+}
+
+typedef struct {
+    Value value;
+    Shape shape;
+    void (*header)(Reply *reply, size_t count);
+} Inventory;
+
+static void write_inventory(void *state, const Workbench *bench) {
+    const Inventory *inventory = state;
+    MemberWriter writer = member_writer(bench->reply, inventory->shape);
+    writer.of_hash = inventory->value.type == TYPE_HASH;
+    inventory->header(bench->reply, value_count(&inventory->value));
+    members_emit(&inventory->value, &writer.sink);
+}
+
+void collection_list(Call *call, ValueType type, Shape shape,
+                     void (*header)(Reply *reply, size_t count)) {
+    static const JobKind kind = {sizeof(Inventory), .compute = write_inventory};
+    const Value *value;
+    if (call_read(call, args_next(&call->args), type, &value)) {
+        job_run(call, &kind, &(Inventory){value_handle(value), shape, header},
+                value_cost(value, value_count(value)));
+    }
 }
 
 void collection_card(Call *call, ValueType type) {
@@ -102,6 +130,9 @@ static void write_matches(MemberSink *sink, const MemberBatch *batch) {
             size_t length = zset_format_scanned(&job->value, batch->scores[i], text);
             reply_bulk(&scan->found, (Slice){text, length});
             scan->found_count++;
+        } else if (job->value.type == TYPE_HASH && !scan->without_values) {
+            reply_bulk(&scan->found, batch->values[i]);
+            scan->found_count++;
         }
     }
 }
@@ -135,7 +166,7 @@ void collection_scan(Call *call, ValueType type) {
         scan_reply(call, &(Scan){.found = reply_make(call->reply->protocol)}, 0);
         return;
     }
-    MemberScan job = {*value, cursor, scan_read_options(call, false)};
+    MemberScan job = {*value, cursor, scan_read_options(call, type)};
     if (call_refuse_bad_args(call)) {
         return;
     }
@@ -162,6 +193,7 @@ static void draw_with_repeats(const Draw *draw, const Workbench *bench, MemberWr
 static void compute_draw(void *state, const Workbench *bench) {
     const Draw *draw = state;
     MemberWriter writer = member_writer(bench->reply, draw->shape);
+    writer.of_hash = draw->value.type == TYPE_HASH;
     reply_shaped_array(bench->reply, draw->shape, draw->count);
     if (!draw->distinct) {
         draw_with_repeats(draw, bench, &writer);
@@ -199,12 +231,8 @@ void collection_draw(Call *call, ValueType type) {
     if (type == TYPE_SET && args_left(args) > 1) {
         args_fail(args, ERROR_SYNTAX);
     }
-    int64_t count = args_integer(args);
-    if (count == INT64_MIN) {
-        args_fail(args, "ERR value is out of range, value must between -9223372036854775807 and "
-                        "9223372036854775807");
-    }
-    bool with_scores = args_take(args, "WITHSCORES");
+    int64_t count = args_negatable(args);
+    bool with_scores = args_take(args, type == TYPE_HASH ? "WITHVALUES" : "WITHSCORES");
     args_end(args);
     size_t wanted = count < 0 ? 0 - (size_t)count : (size_t)count;
     if (with_scores && wanted > INT64_MAX / 2) {
@@ -242,9 +270,9 @@ void removal_cut(Removal *removal, RankSpan span) {
     }
     if (removal->deadlines.type != TYPE_NONE) {
         DeadlineEraser eraser = deadline_eraser(&removal->deadlines, NULL);
-        zset_emit(&removal->value, span, ASCENDING, &eraser.sink);
+        span_emit(&removal->value, span, ASCENDING, &eraser.sink);
     }
-    zset_remove_span(&removal->value, span);
+    span_remove(&removal->value, span);
 }
 
 void removal_commit(void *state, Call *call) {
@@ -252,7 +280,7 @@ void removal_commit(void *state, Call *call) {
     Slice key = call->args.argv[removal->key_index];
     call->members_changed = removal->count;
     if (removal->takes_all) {
-        db_delete(call->db, key, call->now);
+        db_exhaust(call->db, key);
         return;
     }
     Entry *entry = db_find(call->db, key, call->now);

@@ -1,4 +1,4 @@
-/* What the commands on sets and on sorted sets share. */
+/* What the commands on collections of different types share. */
 #pragma once
 
 #include "venn/commands/job.h"
@@ -11,6 +11,7 @@ typedef enum {
     SHAPE_MEMBERS,
     SHAPE_FLAT,   /* member, score, member, score */
     SHAPE_NESTED, /* an array for each member and its score */
+    SHAPE_VALUES, /* of a hash */
 } Shape;
 
 /* A sink that writes members to a reply, without a header. */
@@ -19,6 +20,7 @@ typedef struct {
     Reply *reply;
     Shape shape;
     size_t count; /* members written */
+    bool of_hash; /* values take the place of scores */
 } MemberWriter;
 
 MemberWriter member_writer(Reply *reply, Shape shape);
@@ -27,9 +29,13 @@ Shape shape_for(const Reply *reply, bool with_scores);
 /* The array header for `count` members. */
 void reply_shaped_array(Reply *reply, Shape shape, size_t count);
 
-/* Replies with a span of a sorted set, which may be NULL, as a job if it is long. */
-void call_reply_span(Call *call, const Zset *zset, RankSpan span, Direction direction,
+/* Replies with a span of a sorted set or a list, which may be NULL, as a job if it is long. */
+void call_reply_span(Call *call, const Value *value, RankSpan span, Direction direction,
                      bool with_scores);
+
+/* Replies with every member, after a header of that kind for their number. */
+void collection_list(Call *call, ValueType type, Shape shape,
+                     void (*header)(Reply *reply, size_t count));
 
 /* The handlers of SCARD, SREM, SSCAN and SRANDMEMBER, and of their kin in other types. */
 void collection_card(Call *call, ValueType type);
@@ -48,7 +54,7 @@ typedef struct {
 
 /* For `count` members, or all, of the key that is argument `key_index`. */
 Removal removal_make(const Call *call, size_t key_index, const Entry *entry, size_t count);
-/* Compute's part for a sorted set. `span` has `count` members. */
+/* Compute's part for a sorted set or a list. `span` has `count` members. */
 void removal_cut(Removal *removal, RankSpan span);
 void removal_commit(void *state, Call *call);
 /* The cost of removing `count` members, each of which takes longer than reading one. */

@@ -133,8 +133,3 @@ void combination_run(Call *call, Combination *job) {
         job_run(call, &kind, job, cost);
     }
 }
-
-size_t args_count_limit(Args *args) {
-    int64_t limit = args_integer_from(args, 0, "ERR LIMIT can't be negative");
-    return limit == 0 ? SIZE_MAX : (size_t)limit;
-}

@@ -28,5 +28,4 @@ Source *combination_sources(Combination *job);
 /* Replies with the arguments' error, or runs the job. Either way it is then released. */
 void combination_run(Call *call, Combination *job);
 
-/* The operand of a count's LIMIT, where 0 is none. */
-size_t args_count_limit(Args *args);
+#define ERROR_NEGATIVE_LIMIT "ERR LIMIT can't be negative"

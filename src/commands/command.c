@@ -4,6 +4,9 @@
 
 KeyRange key_spec_locate(const KeySpec *spec, const Slice *argv, size_t argc) {
     KeyRange range = {.first = (size_t)spec->index, .step = (size_t)spec->step};
+    if (spec->locate) {
+        return spec->locate(argv, argc);
+    }
     if (spec->index <= 0 || range.first >= argc) {
         return range;
     }

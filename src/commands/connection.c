@@ -4,6 +4,10 @@
 static void ping(Call *call) {
     if (args_left(&call->args) > 1) {
         call_refuse_arity(call);
+    } else if (call->reply->protocol == 2 && client_is_subscriber(call->client)) {
+        reply_array(call->reply, 2);
+        reply_text(call->reply, "pong");
+        reply_bulk(call->reply, args_more(&call->args) ? args_next(&call->args) : SLICE(""));
     } else if (args_more(&call->args)) {
         reply_bulk(call->reply, args_next(&call->args));
     } else {
@@ -34,14 +38,14 @@ enum {
 };
 
 static const Command commands[] = {
-    {"ping", ping, -1, CMD_FAST | CMD_SHOWS_HEALTH, .syntax = "[message]",
+    {"ping", ping, -1, CMD_FAST | CMD_SHOWS_HEALTH | CMD_WHILE_SUBSCRIBED, .syntax = "[message]",
      .summary = "Replies with PONG, or with the message.", .since = "1.0.0",
      .tips = "request_policy:all_shards response_policy:all_succeeded"},
     {"echo", echo, 2, CMD_LOADING | CMD_STALE | CMD_FAST, .syntax = "message",
      .summary = "Replies with the message.", .since = "1.0.0"},
-    {"quit", quit, -1, ALWAYS_RUNS, .summary = "Closes the connection once its replies are sent.",
-     .since = "1.0.0"},
-    {"reset", reset, 1, ALWAYS_RUNS,
+    {"quit", quit, -1, ALWAYS_RUNS | CMD_WHILE_SUBSCRIBED,
+     .summary = "Closes the connection once its replies are sent.", .since = "1.0.0"},
+    {"reset", reset, 1, ALWAYS_RUNS | CMD_WHILE_SUBSCRIBED,
      .summary = "Puts the connection back in the state of a new one.", .since = "6.2.0"},
 };
 

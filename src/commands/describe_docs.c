@@ -16,8 +16,8 @@ static const struct {
     const char *names[TYPE_PATTERNS_MAX];
 } value_types[] = {
     {"key",
-     {"key", "key1", "key2", "newkey", "destkey", "sourcekey", "source", "destination", "src",
-      "dst", "current", "previous"}},
+     {"key", "key1", "key2", "newkey", "destkey", "shardchannel", "sourcekey", "source",
+      "destination", "src", "dst", "current", "previous"}},
     {"unix-time", {"unix-time-*"}},
     {"pattern", {"pattern"}},
     {"double", {"score", "weight", "increment", "float", "timeout"}},

@@ -5,7 +5,7 @@
 
 typedef struct {
     const char *name;
-    unsigned flag;
+    CommandFlags flag;
 } FlagName;
 
 static const FlagName command_flags[] = {
@@ -13,6 +13,7 @@ static const FlagName command_flags[] = {
     {"readonly", CMD_READONLY},
     {"denyoom", CMD_DENYOOM},
     {"admin", CMD_ADMIN},
+    {"pubsub", CMD_PUBSUB},
     {"noscript", CMD_NOSCRIPT},
     {"blocking", CMD_BLOCKING},
     {"loading", CMD_LOADING},
@@ -21,33 +22,43 @@ static const FlagName command_flags[] = {
     {"skip_slowlog", CMD_SKIP_SLOWLOG},
     {"fast", CMD_FAST},
     {"no_auth", CMD_NO_AUTH},
+    {"no_mandatory_keys", CMD_RUNS_SCRIPT},
     {"no_async_loading", CMD_NO_ASYNC_LOADING},
     {"no_multi", CMD_NO_MULTI},
     {"allow_busy", CMD_ALLOW_BUSY},
 };
 
 static const FlagName key_flags[] = {
-    {"RO", KEY_RO},         {"RW", KEY_RW},         {"OW", KEY_OW},
-    {"RM", KEY_RM},         {"access", KEY_ACCESS}, {"update", KEY_UPDATE},
-    {"insert", KEY_INSERT}, {"delete", KEY_DELETE}, {"variable_flags", KEY_VARIABLE_FLAGS},
+    {"RO", KEY_RO},           {"RW", KEY_RW},
+    {"OW", KEY_OW},           {"RM", KEY_RM},
+    {"access", KEY_ACCESS},   {"update", KEY_UPDATE},
+    {"insert", KEY_INSERT},   {"delete", KEY_DELETE},
+    {"not_key", KEY_NOT_KEY}, {"variable_flags", KEY_VARIABLE_FLAGS},
 };
 
 /* A command is in a category by any one of these. */
 typedef struct {
     const char *name;
-    unsigned having;
-    unsigned lacking;
+    CommandFlags having;
+    CommandFlags lacking;
     const char *group;
+    CommandFlags unless;
 } Category;
 
 static const Category categories[] = {
-    {"@keyspace", .having = CMD_KEYSPACE, .group = "generic"},
-    {"@read", .having = CMD_READONLY},
+    {"@keyspace", .having = CMD_KEYSPACE},
+    {"@read", .having = CMD_READONLY, .unless = CMD_RUNS_SCRIPT},
     {"@write", .having = CMD_WRITE},
     {"@set", .group = "set"},
     {"@sortedset", .group = "sorted-set"},
+    {"@list", .group = "list"},
+    {"@hash", .group = "hash"},
     {"@string", .group = "string"},
+    {"@bitmap", .group = "bitmap"},
     {"@hyperloglog", .group = "hyperloglog"},
+    {"@geo", .group = "geo"},
+    {"@stream", .group = "stream"},
+    {"@pubsub", .having = CMD_PUBSUB},
     {"@admin", .having = CMD_ADMIN | CMD_ADMIN_CATEGORY},
     {"@fast", .having = CMD_FAST},
     {"@slow", .lacking = CMD_FAST},
@@ -55,13 +66,17 @@ static const Category categories[] = {
     {"@dangerous", .having = CMD_DANGEROUS | CMD_ADMIN | CMD_ADMIN_CATEGORY},
     {"@connection", .having = CMD_CONNECTION, .group = "connection"},
     {"@transaction", .group = "transactions"},
+    {"@scripting", .group = "scripting"},
 };
 
 static bool category_holds(const Category *category, const CommandEntry *entry) {
     const Command *row = entry->row;
     /* A parent that cannot stand alone does nothing that its group stands for. */
     bool by_group = row->handler && category->group && strcmp(category->group, entry->group) == 0;
-    return by_group || (row->flags & category->having) || (~row->flags & category->lacking);
+    bool by_name = row->categories && strstr(row->categories, category->name);
+    return by_group || by_name ||
+           ((row->flags & category->having) && !(row->flags & category->unless)) ||
+           (~row->flags & category->lacking);
 }
 
 bool command_is_in_category(const CommandEntry *entry, Slice category) {
@@ -87,8 +102,8 @@ static void describe_categories(Reply *reply, const CommandEntry *entry) {
 }
 
 /* `extra` is one more name, or NULL. */
-static void describe_flags(Reply *reply, const FlagName *names, size_t name_count, unsigned flags,
-                           const char *extra) {
+static void describe_flags(Reply *reply, const FlagName *names, size_t name_count,
+                           CommandFlags flags, const char *extra) {
     size_t count = extra != NULL;
     for (size_t i = 0; i < name_count; i++) {
         count += (flags & names[i].flag) != 0;
@@ -109,7 +124,7 @@ void describe_key_flags(Reply *reply, unsigned flags) {
 }
 
 static bool is_range(const KeySpec *spec) {
-    return spec->index > 0 && !spec->counted;
+    return spec->index > 0 && !spec->counted && !spec->keyword;
 }
 
 static bool is_single_key(const KeySpec *spec) {
@@ -178,8 +193,13 @@ static void describe_key_spec(Reply *reply, const KeySpec *spec) {
         describe_step(reply, "find_keys", "unknown", 0);
         return;
     }
-    describe_step(reply, "begin_search", "index", 1);
-    describe_number(reply, "index", spec->index);
+    describe_step(reply, "begin_search", spec->keyword ? "keyword" : "index",
+                  spec->keyword ? 2 : 1);
+    if (spec->keyword) {
+        reply_text(reply, "keyword");
+        reply_text(reply, spec->keyword);
+    }
+    describe_number(reply, spec->keyword ? "startfrom" : "index", spec->index);
     if (spec->counted) {
         describe_step(reply, "find_keys", "keynum", 3);
         describe_number(reply, "keynumidx", 0);
@@ -189,7 +209,7 @@ static void describe_key_spec(Reply *reply, const KeySpec *spec) {
         describe_step(reply, "find_keys", "range", 3);
         describe_number(reply, "lastkey", spec->last);
         describe_number(reply, "keystep", spec->step);
-        describe_number(reply, "limit", 0);
+        describe_number(reply, "limit", spec->share);
     }
 }
 

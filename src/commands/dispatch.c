@@ -13,11 +13,29 @@ static bool is_waiting(const Client *client) {
 
 void engine_tick(Engine *engine, CommandEntry *next) {
     int64_t now = clock_wall_us();
-    if (engine->timed && now > engine->now_us) {
-        engine->timed->stats.microseconds += (uint64_t)(now - engine->now_us);
+    uint64_t elapsed = now > engine->now_us ? (uint64_t)(now - engine->now_us) : 0;
+    if (engine->timed) {
+        engine->timed->stats.microseconds += elapsed;
+    }
+    if (engine->timed && engine->timed_calls > 0) {
+        uint64_t each = engine->timed_calls > 1 ? elapsed / engine->timed_calls : elapsed;
+        int bucket = each > 1 ? 64 - __builtin_clzll(each - 1) : 0;
+        engine->timed->stats.latencies[bucket < LATENCY_BUCKETS ? bucket : LATENCY_BUCKETS - 1] +=
+            engine->timed_calls;
     }
     engine->now_us = now;
     engine->timed = next;
+    engine->timed_calls = 0;
+}
+
+void engine_tick_after(Engine *engine, Client *client, const HeldCommand *request,
+                       CommandEntry *next) {
+    int64_t start = engine->now_us;
+    bool has_run = engine->timed_calls > 0;
+    engine_tick(engine, next);
+    if (has_run && engine->now_us - start >= engine->onlookers.slow_us) {
+        engine->onlookers.report_slow(engine, client, request, engine->now_us - start);
+    }
 }
 
 /* What a write returns may be all that is left of it, and is no bigger than the data was. */
@@ -41,6 +59,7 @@ Call call_make(Engine *engine, Client *client, const HeldCommand *request, int64
 
 void call_enter(Call *call, CommandEntry *wrapped) {
     size_t start = call->command->row->wraps;
+    keyspace_set_cause(call->engine->keyspace, wrapped->event);
     call->wrapper = call->command;
     call->command = wrapped;
     call->args = (Args){call->args.argv + start, call->args.argc - start, 1, NULL};
@@ -52,10 +71,21 @@ HeldCommand call_request(const Call *call) {
                          call->args.argc + start};
 }
 
+void call_show(const Call *call) {
+    if (!list_is_empty(&call->engine->onlookers.monitors)) {
+        call->engine->onlookers.show(call);
+    }
+}
+
 void call_count(Call *call, uint64_t errors_before) {
     Engine *engine = call->engine;
     engine->stats.commands++;
-    CommandStats *stats = &call_request(call).command->stats;
+    CommandEntry *command = call_request(call).command;
+    CommandStats *stats = &command->stats;
+    engine->timed_calls += command == engine->timed;
+    if (!call->was_blocked && !(command->row->flags & CMD_RUNS_SCRIPT)) {
+        call_show(call);
+    }
     stats->calls++;
     stats->failed += engine->stats.error_replies > errors_before;
     if (call->client) {
@@ -79,17 +109,21 @@ void call_invoke(Call *call) {
     EngineStats before = *stats;
     uint64_t changes_before = keyspace_stats(call->engine->keyspace)->changes;
     size_t start = reply_pending(call->reply);
-    bool writes = call->command->row->flags & CMD_WRITE;
+    CommandFlags flags = call->command->row->flags;
+    bool writes = flags & CMD_WRITE;
     reply_cap(call->reply, writes ? 0 : start + call->reply_room);
+    keyspace_set_cause(call->engine->keyspace, call->command->event);
     call->command->row->handler(call);
     if (!writes || keyspace_stats(call->engine->keyspace)->changes == changes_before) {
         call_bound_reply(call, start);
     }
-    if (call->command->row->flags & (CMD_WRITE | CMD_MAY_WRITE)) {
+    if ((flags & (CMD_WRITE | CMD_MAY_WRITE)) && !(flags & CMD_RUNS_SCRIPT)) {
         call_record(call, changes_before);
     }
     if (!is_waiting(call->client)) {
         call_count(call, before.error_replies);
+    } else if (call->client->state == CLIENT_BLOCKED) {
+        call_show(call);
     } else if (call->client->state == CLIENT_PARKED) {
         /* The handler will look its keys up again. */
         stats->hits = before.hits;
@@ -117,6 +151,7 @@ void dispatch_serve_blocked(Engine *engine) {
         end_block(engine, client);
         Call call = call_make(engine, client, &client->held, engine_now(engine));
         call.atomic = true;
+        call.was_blocked = true;
         if (!client->wait.uses_other_keys || gate_admits(&call)) {
             call_invoke(&call);
             held_command_release(&client->held);
@@ -125,9 +160,18 @@ void dispatch_serve_blocked(Engine *engine) {
     }
 }
 
+void engine_poll(Engine *engine) {
+    if (engine->pause == PAUSE_NONE) {
+        engine_tick(engine, NULL);
+        blocking_poll(&engine->blocking);
+        dispatch_serve_blocked(engine);
+    }
+}
+
 void engine_unblock(Engine *engine, Client *client, const char *error) {
     end_block(engine, client);
     Call call = call_make(engine, client, &client->held, engine_now(engine));
+    call.was_blocked = true;
     uint64_t errors_before = engine->stats.error_replies;
     if (error) {
         reply_error(call.reply, error);
@@ -141,7 +185,8 @@ void engine_unblock(Engine *engine, Client *client, const char *error) {
 
 void dispatch_admitted(Engine *engine, Client *client, const HeldCommand *request) {
     Call call = call_make(engine, client, request, engine_now(engine));
-    if (!call_finds_room(&call) || !gate_admits(&call)) {
+    if ((engine->pause != PAUSE_NONE && gate_holds_for_pause(&call)) || !call_finds_room(&call) ||
+        !gate_admits(&call)) {
         return;
     }
     call_invoke(&call);
@@ -151,6 +196,9 @@ void dispatch_admitted(Engine *engine, Client *client, const HeldCommand *reques
 }
 
 static void dispatch(Engine *engine, Client *client, const HeldCommand *request) {
+    if (client->pushes.first) {
+        reply_splice(&client->reply, &client->pushes);
+    }
     client->muted = client->reply_mode != REPLIES_ON;
     if (client->reply_mode == REPLIES_SKIP_NEXT) {
         client->reply_mode = REPLIES_ON;
@@ -193,11 +241,11 @@ void dispatch_resolve(const Engine *engine, const Client *client, const Request 
 }
 
 /* Reading the clock costs as much as a quick command, so a series of the same one, all received
- * before the first began, shares a reading. */
-static bool is_quick(const HeldCommand *request) {
-    enum { QUICK_ARGUMENTS_MAX = 16 };
+ * before the first began, shares a reading. Not so if even such a command may count as slow. */
+static bool is_quick(const Engine *engine, const HeldCommand *request) {
+    enum { QUICK_ARGUMENTS_MAX = 16, QUICK_US_MAX = 1000 };
     return request->command && (request->command->row->flags & CMD_FAST) &&
-           request->argc <= QUICK_ARGUMENTS_MAX;
+           request->argc <= QUICK_ARGUMENTS_MAX && engine->onlookers.slow_us >= QUICK_US_MAX;
 }
 
 size_t engine_run(Engine *engine, Client *client, const Request *requests, size_t count,
@@ -210,8 +258,8 @@ size_t engine_run(Engine *engine, Client *client, const Request *requests, size_
         if (taken > 0 && reply_memory(&client->reply) > CLIENT_OUTPUT_PAUSE) {
             break;
         }
-        if (request->command != engine->timed || !is_quick(request)) {
-            engine_tick(engine, request->command);
+        if (request->command != engine->timed || !is_quick(engine, request)) {
+            engine_tick_after(engine, client, request - (taken > 0), request->command);
             if (taken > 0 && engine->now_us > stop_at_us) {
                 break;
             }
@@ -220,6 +268,6 @@ size_t engine_run(Engine *engine, Client *client, const Request *requests, size_
             dispatch(engine, client, request);
         }
     }
-    engine_tick(engine, NULL);
+    engine_tick_after(engine, client, &resolved[taken - (taken > 0)], NULL);
     return taken;
 }

@@ -9,6 +9,10 @@ enum { QUOTED_MAX = 128 };
 /* Reads the clock, and charges the time since the last reading to the command that has run. */
 void engine_tick(Engine *engine, CommandEntry *next);
 
+/* The same straight after a request, which is reported if it has run and was slow. */
+void engine_tick_after(Engine *engine, Client *client, const HeldCommand *request,
+                       CommandEntry *next);
+
 static inline int64_t engine_now(const Engine *engine) {
     return engine->now_us / 1000;
 }
@@ -21,8 +25,6 @@ static inline Reply *engine_reply_for(Engine *engine, Client *client) {
 Call call_make(Engine *engine, Client *client, const HeldCommand *request, int64_t now);
 /* Turns the call of a wrapping command into one of the command that it wraps. */
 void call_enter(Call *call, CommandEntry *wrapped);
-/* The request as the client sent it, with any wrapper. */
-HeldCommand call_request(const Call *call);
 /* Runs the handler and, unless the client now waits, counts the command. */
 void call_invoke(Call *call);
 /* Replaces what the call has written after `start` pending bytes, if that passes its room. */

@@ -38,6 +38,10 @@ void engine_init(Engine *engine, const EngineSettings *settings, Executor *execu
     observe_errors(engine, &engine->discarded);
     watches_init(&engine->watches, engine->keyspace);
     blocking_init(&engine->blocking, engine->keyspace);
+    pubsub_init(&engine->pubsub, engine->keyspace, &settings->event_classes);
+    list_init(&engine->onlookers.monitors);
+    engine->onlookers.slow_us = INT64_MAX;
+    list_init(&engine->jobs.paused);
     list_init(&engine->jobs.running);
     list_init(&engine->jobs.parked);
     list_init(&engine->jobs.retrying);
@@ -50,6 +54,7 @@ void engine_init(Engine *engine, const EngineSettings *settings, Executor *execu
 void engine_release(Engine *engine) {
     waitlists_release(&engine->watches.lists);
     waitlists_release(&engine->blocking.lists);
+    pubsub_release(&engine->pubsub);
     keyspace_free(engine->keyspace);
     command_table_free(engine->commands);
     reply_release(&engine->discarded);
@@ -79,6 +84,12 @@ void engine_add_client(Engine *engine, Client *client) {
     observe_errors(engine, &client->reply);
 }
 
+static void stop_listening(Engine *engine, Client *client) {
+    watch_clear(&engine->watches, client);
+    pubsub_unsubscribe_all(&engine->pubsub, client);
+    list_remove(&client->monitor_link);
+}
+
 void engine_drop_client(Engine *engine, Client *client) {
     if (client->state == CLIENT_PARKED) {
         gate_unpark(engine, client);
@@ -88,13 +99,15 @@ void engine_drop_client(Engine *engine, Client *client) {
         client->job = NULL;
     }
     blocking_end(&engine->blocking, client);
-    watch_clear(&engine->watches, client);
+    stop_listening(engine, client);
     client->state = CLIENT_CLOSING;
 }
 
 void engine_reset_client(Engine *engine, Client *client) {
     transaction_discard(&client->transaction);
-    watch_clear(&engine->watches, client);
+    stop_listening(engine, client);
+    client->leaves_no_trace = false;
+    client->is_spared = false;
     client_set_text(&client->name, SLICE(""));
     client->db = keyspace_db(engine->keyspace, 0);
     client->reply.protocol = 2;

@@ -10,12 +10,18 @@ extern const CommandFamily zset_pop_commands;
 extern const CommandFamily zset_algebra_commands;
 extern const CommandFamily zset_board_commands;
 extern const CommandFamily zset_expire_commands;
+extern const CommandFamily hash_commands;
+extern const CommandFamily hash_expire_commands;
+extern const CommandFamily list_end_commands;
+extern const CommandFamily list_commands;
 extern const CommandFamily string_get_commands;
 extern const CommandFamily string_set_commands;
 extern const CommandFamily string_range_commands;
 extern const CommandFamily string_counter_commands;
 extern const CommandFamily string_increx_commands;
 extern const CommandFamily string_lcs_commands;
+extern const CommandFamily bitmap_commands;
+extern const CommandFamily bitfield_commands;
 extern const CommandFamily hyperloglog_commands;
 extern const CommandFamily key_commands;
 extern const CommandFamily key_move_commands;
@@ -27,8 +33,10 @@ extern const CommandFamily store_expiring_commands;
 extern const CommandFamily database_commands;
 extern const CommandFamily select_commands;
 extern const CommandFamily transaction_commands;
+extern const CommandFamily pubsub_commands;
 extern const CommandFamily connection_commands;
 extern const CommandFamily handshake_commands;
+extern const CommandFamily acl_commands;
 extern const CommandFamily cluster_commands;
 extern const CommandFamily introspection_commands;
 
@@ -43,12 +51,18 @@ static const CommandFamily *const families[] = {
     &zset_algebra_commands,
     &zset_board_commands,
     &zset_expire_commands,
+    &hash_commands,
+    &hash_expire_commands,
+    &list_end_commands,
+    &list_commands,
     &string_get_commands,
     &string_set_commands,
     &string_range_commands,
     &string_counter_commands,
     &string_increx_commands,
     &string_lcs_commands,
+    &bitmap_commands,
+    &bitfield_commands,
     &hyperloglog_commands,
     &key_commands,
     &key_move_commands,
@@ -60,8 +74,10 @@ static const CommandFamily *const families[] = {
     &database_commands,
     &select_commands,
     &transaction_commands,
+    &pubsub_commands,
     &connection_commands,
     &handshake_commands,
+    &acl_commands,
     &cluster_commands,
     &introspection_commands,
 };

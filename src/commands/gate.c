@@ -23,7 +23,7 @@ static bool conflicts(void *context, Access access) {
 
 static bool must_wait_for_jobs(const Call *call) {
     jobs_withhold_overdue(&call->engine->jobs, call->now);
-    unsigned flags = access_flags(call);
+    CommandFlags flags = access_flags(call);
     return (flags & CMD_JOINS) || ((flags & CMD_FORKS) && call->engine->jobs.in_place_count > 0) ||
            (call->engine->jobs.overdue_count > 0 && (flags & CMD_LISTS_KEYS)) ||
            access_any(call, conflicts, NULL);
@@ -112,6 +112,26 @@ static bool keeps_due_members(void *now, Access access) {
     return db_reap_some_members(access.db, access.key, *(int64_t *)now);
 }
 
+bool gate_holds_for_pause(const Call *call) {
+    Engine *engine = call->engine;
+    bool holds = engine->pause == PAUSE_ALL || (access_flags(call) & (CMD_WRITE | CMD_MAY_WRITE));
+    if (holds) {
+        park_on(&engine->jobs.paused, call);
+        call->client->is_paused = true;
+    }
+    return holds;
+}
+
+void engine_pause(Engine *engine, Pause pause) {
+    engine->pause = pause;
+    keyspace_hold_still(engine->keyspace, pause != PAUSE_NONE);
+    while (pause == PAUSE_NONE && !list_is_empty(&engine->jobs.paused)) {
+        Link *link = engine->jobs.paused.next;
+        list_remove(link);
+        list_append(&engine->jobs.retrying, link);
+    }
+}
+
 bool gate_admits(const Call *call) {
     Engine *engine = call->engine;
     if (engine->jobs.running_count > 0 && must_wait_for_jobs(call)) {
@@ -139,6 +159,7 @@ void gate_unpark(Engine *engine, Client *client) {
     drop_claims(engine, client);
     list_remove(&client->parked_link);
     engine->jobs.parked_count--;
+    client->is_paused = false;
     client->state = CLIENT_READY;
 }
 
@@ -149,7 +170,7 @@ static void retry(Engine *engine, Client *client) {
     engine->jobs.retried = client;
     dispatch_admitted(engine, client, &request);
     engine->jobs.retried = NULL;
-    engine_tick(engine, NULL);
+    engine_tick_after(engine, client, &client->held, NULL);
     if (client->state == CLIENT_PARKED) {
         return;
     }

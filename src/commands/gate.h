@@ -22,3 +22,6 @@ void gate_reopen(Engine *engine);
 /* From job.c. */
 void job_forget_client(struct Job *job);
 void jobs_withhold_overdue(Jobs *jobs, int64_t now);
+
+/* During a pause: parks the client if its command is of those that wait. */
+bool gate_holds_for_pause(const Call *call);

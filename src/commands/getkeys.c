@@ -34,7 +34,7 @@ static const char *count_keys(const Sample *sample, size_t *count) {
     if (!sample->row) {
         return "ERR Invalid command specified";
     }
-    if (command_key_spec_count(sample->row) == 0) {
+    if (command_key_spec_count(sample->row) == 0 || (sample->row->keys[0].flags & KEY_NOT_KEY)) {
         return "ERR The command has no key arguments";
     }
     if (!command_accepts_argc(sample->row, sample->argc)) {
@@ -43,7 +43,9 @@ static const char *count_keys(const Sample *sample, size_t *count) {
     for (size_t i = 0; i < command_key_spec_count(sample->row); i++) {
         size_t found = locate(sample, i).count;
         /* Such as the sources of PFMERGE, which may be none. */
-        bool is_optional = i > 0 && sample->row->keys[i].index >= abs(sample->row->arity);
+        bool is_optional = (sample->row->flags & CMD_RUNS_SCRIPT) ||
+                           (i > 0 && (sample->row->keys[i].index >= abs(sample->row->arity) ||
+                                      sample->row->keys[i].index < 0));
         if (found == 0 && !is_optional) {
             return "ERR Invalid arguments specified for command";
         }
@@ -66,6 +68,10 @@ static bool has_option(const Sample *sample, const char *option) {
 static unsigned actual_flags(const Sample *sample, unsigned flags) {
     if (!(flags & KEY_VARIABLE_FLAGS)) {
         return flags;
+    }
+    if (strcmp(sample->row->name, "bitfield") == 0) {
+        bool writes = has_option(sample, "SET") || has_option(sample, "INCRBY");
+        return writes ? KEY_RW | KEY_ACCESS | KEY_UPDATE : KEY_READ;
     }
     unsigned effect = flags & (KEY_UPDATE | KEY_DELETE);
     if ((flags & KEY_ACCESS) && has_option(sample, "GET")) {

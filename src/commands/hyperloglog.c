@@ -23,16 +23,16 @@ static void pfadd(Call *call) {
         return;
     }
     bool is_new = !entry;
-    if (is_new) {
-        entry = db_put(call->db, key, hll_new(), call->now);
-    }
-    HllOutcome outcome = hll_add(&entry->value, args_span(&call->args, count), count,
-                                 call_limits(call)->hll_sparse_bytes);
+    Value fresh = is_new ? hll_new() : (Value){0};
+    HllOutcome outcome = hll_add(is_new ? &fresh : &entry->value, args_span(&call->args, count),
+                                 count, call_limits(call)->hll_sparse_bytes);
     if (outcome == HLL_DAMAGED) {
         reply_error(call->reply, ERROR_DAMAGED);
         return;
     }
-    if (outcome == HLL_CHANGED) {
+    if (is_new) {
+        db_put(call->db, key, fresh, call->now);
+    } else if (outcome == HLL_CHANGED) {
         db_modified(call->db, key, entry);
     }
     reply_count(call->reply, is_new || outcome == HLL_CHANGED);
@@ -126,14 +126,17 @@ static void store_merged(void *state, Call *call) {
     }
     Slice key = call->args.argv[1];
     Entry *entry = call_find(call, key);
-    if (!entry) {
-        entry = db_put(call->db, key, hll_new(), call->now);
-    }
+    Value fresh = entry ? (Value){0} : hll_new();
+    Value *hll = entry ? &entry->value : &fresh;
     if (merger->has_dense) {
-        hll_make_dense(&entry->value);
+        hll_make_dense(hll);
     }
-    hll_write(&entry->value, &merger->sketch, call_limits(call)->hll_sparse_bytes);
-    db_modified(call->db, key, entry);
+    hll_write(hll, &merger->sketch, call_limits(call)->hll_sparse_bytes);
+    if (entry) {
+        db_modified(call->db, key, entry);
+    } else {
+        db_put(call->db, key, fresh, call->now);
+    }
     reply_ok(call->reply);
 }
 
@@ -213,13 +216,16 @@ static const Command commands[] = {
      .summary = "Notes members, and tells whether the estimate may have changed.", .since = "2.8.9"},
     {"pfcount", pfcount, -2, CMD_READONLY | CMD_MAY_WRITE,
      {KEYS_FROM(1, -1, 1, KEY_RW | KEY_ACCESS)},
+     .event = "",
      .syntax = "key [key ...]",
      .summary = "Estimates how many distinct members the keys have seen.", .since = "2.8.9"},
     {"pfmerge", pfmerge, -2, CMD_WRITE | CMD_DENYOOM,
      {KEY_AT(1, KEY_RW | KEY_ACCESS | KEY_INSERT), KEYS_FROM(2, -1, 1, KEY_READ)},
+     .event = "pfadd",
      .syntax = "destkey [sourcekey [sourcekey ...]]",
      .summary = "Adds to a key all that the others have seen.", .since = "2.8.9"},
     {"pfdebug", pfdebug, 3, CMD_WRITE | CMD_DENYOOM | CMD_ADMIN, {KEY_AT(2, KEY_RW | KEY_ACCESS)},
+     .event = "",
      .syntax = "<ENCODING|DECODE|TODENSE|GETREG> key",
      .summary = "Shows a HyperLogLog's form, runs or registers, or makes it dense.", .since = "2.8.9"},
 };

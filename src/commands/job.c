@@ -135,10 +135,10 @@ static void commit(Job *job) {
     mem_recount(MEM_DRAFTS, MEM_DATA, job->drafts);
     size_t start = reply_pending(call.reply);
     reply_splice(call.reply, &job->reply);
+    keyspace_set_cause(job->engine->keyspace, call.command->event);
     conclude(job->kind, job->state, &call);
     call_bound_reply(&call, start);
     call_record(&call, changes_before);
-    job->request.command->stats.microseconds += (uint64_t)job->microseconds;
     call_count(&call, errors_before);
 }
 
@@ -160,6 +160,8 @@ static void finish(Task *task) {
     note_first_deadline(&engine->jobs);
     engine_tick(engine, job->request.command);
     commit(job);
+    engine->now_us -= job->microseconds; /* the command is charged with the worker's time too */
+    engine_tick_after(engine, job->client, &job->request, job->request.command);
     dispatch_serve_blocked(engine);
     report_if_idle(&engine->jobs);
     gate_reopen(engine);

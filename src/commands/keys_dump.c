@@ -1,5 +1,6 @@
 /* DUMP and RESTORE: one value as a payload that Redis and Valkey take too. */
 #include "expiry.h"
+#include "member_timing.h"
 #include "venn/commands/job.h"
 #include "venn/keyspace/effects.h"
 #include "venn/persistence/rdb.h"
@@ -49,9 +50,10 @@ typedef struct {
 static void record_restore(const RestoreJob *job, Slice key, Effect *effect) {
     Reply *words = effect_begin(effect, 6, "RESTORE", key);
     reply_bulk_integer(words, job->deadline);
-    reply_payload(words, &job->holding);
+    reply_payload(words, &(Holding){.value = job->holding.value});
     reply_text(words, "REPLACE");
     reply_text(words, "ABSTTL");
+    record_member_deadlines(effect, key, &job->holding);
 }
 
 static void restore_compute(void *state, const Workbench *bench) {
@@ -90,9 +92,10 @@ static void restore_commit(void *state, Call *call) {
     } else if (call_refuse_result(call, call->db, key, job->holding)) {
         return;
     } else {
-        Entry *entry = db_install(call->db, key, job->holding, call->now);
+        Holding holding = job->holding;
+        holding.deadline = job->deadline;
+        Entry *entry = db_install(call->db, key, holding, call->now);
         db_set_usage(call->db, entry, job->usage, call->now);
-        expiry_apply(call->db, key, entry, job->deadline);
     }
     reply_ok(call->reply);
 }

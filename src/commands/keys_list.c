@@ -25,7 +25,7 @@ static void keys(Call *call) {
 
 static void scan(Call *call) {
     uint64_t cursor = args_cursor(&call->args);
-    Scan step = scan_read_options(call, true);
+    Scan step = scan_read_options(call, TYPE_NONE);
     if (!call_refuse_bad_args(call)) {
         scan_reply(call, &step, db_scan(call->db, cursor, step.count, call->now, collect, &step));
         scan_release(&step);

@@ -13,7 +13,11 @@ static void install(Db *db, Slice key, Holding holding, int64_t now) {
 }
 
 static void transfer(Call *call, Slice key, Db *to_db, Slice to_key) {
-    install(to_db, to_key, db_take(call->db, key), call->now);
+    bool renames = to_db == call->db;
+    call_set_event(call, renames ? "rename_from" : "move_from");
+    Holding holding = db_take(call->db, key);
+    call_set_event(call, renames ? "rename_to" : "move_to");
+    install(to_db, to_key, holding, call->now);
 }
 
 static bool refuse_absent(Call *call, Slice key) {
@@ -160,6 +164,7 @@ static const Command commands[] = {
      .since = "1.0.0", .other_db = move_target},
     {"copy", copy, -3, CMD_WRITE | CMD_DENYOOM | CMD_KEYSPACE,
      {KEY_AT(1, KEY_READ), KEY_AT(2, KEY_STORE)},
+     .event = "copy_to",
      .syntax = "source destination [DB destination-db] [REPLACE]",
      .summary = "Copies a value and its deadline to another key.", .since = "6.2.0",
      .other_db = copy_target},

@@ -11,6 +11,7 @@ typedef struct {
 } MemberList;
 
 #define MEMBERS_SYNTAX "MEMBERS nummembers member [member ...]"
+#define FIELDS_SYNTAX "FIELDS numfields field [field ...]"
 
 /* "MEMBERS", or what the type has in its place. */
 const char *member_keyword(ValueType type);

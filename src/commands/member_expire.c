@@ -165,6 +165,8 @@ static void pexpiretime(Call *call) {
 static const Command set_rows[] = NINE_ROWS("s", "members", MEMBERS_SYNTAX, TYPE_SET, "8.12.0");
 static const Command zset_rows[] =
     NINE_ROWS("z", "members", MEMBERS_SYNTAX, TYPE_ZSET, SINCE_VENN_0_2);
+static const Command hash_rows[] = NINE_ROWS("h", "fields", FIELDS_SYNTAX, TYPE_HASH, "7.4.0");
 
 const CommandFamily set_expire_commands = {"set", set_rows, COUNT_OF(set_rows)};
 const CommandFamily zset_expire_commands = {"sorted-set", zset_rows, COUNT_OF(zset_rows)};
+const CommandFamily hash_expire_commands = {"hash", hash_rows, COUNT_OF(hash_rows)};

@@ -20,6 +20,7 @@ Timing timing_clear(Call *call, Slice key, Entry *entry) {
 
 Timing timing_set(Call *call, Slice key, Entry *entry, int64_t deadline) {
     Timing timing = timing_clear(call, key, entry);
+    value_note_deadlines(&entry->value);
     timing.deadline = deadline;
     timing.action =
         db_deadline_is_past(call->db, deadline, call->now) ? TIMING_REMOVES : TIMING_SETS;
@@ -42,28 +43,64 @@ bool timing_apply(Timing *timing, Slice member) {
     return true;
 }
 
+/* For each action, as the log and as notifications name it. */
+static const struct {
+    const char *commands[2];
+    const char *events[3];
+} names[TYPE_COUNT] = {
+    [TYPE_SET] = {{"SPEXPIREAT", "SPERSIST"}, {"sexpire", "spersist", "srem"}},
+    [TYPE_ZSET] = {{"ZPEXPIREAT", "ZPERSIST"}, {"zexpire", "zpersist", "zrem"}},
+    [TYPE_HASH] = {{"HPEXPIREAT", "HPERSIST"}, {"hexpire", "hpersist", "hdel"}},
+};
+
+/* For `count` members, which follow. NO_DEADLINE clears theirs. */
+static Reply *begin_listing(Effect *effect, ValueType type, Slice key, int64_t deadline,
+                            size_t count) {
+    bool sets = deadline != NO_DEADLINE;
+    Reply *words = effect_begin(effect, 4U + sets + count,
+                                names[type].commands[sets ? TIMING_SETS : TIMING_CLEARS], key);
+    if (sets) {
+        reply_bulk_integer(words, deadline);
+    }
+    reply_text(words, member_keyword(type));
+    reply_bulk_integer(words, (int64_t)count);
+    return words;
+}
+
 static Reply *begin_effect(const Timing *timing) {
-    static const struct {
-        const char *set;
-        const char *clear;
-    } names[TYPE_COUNT] = {
-        [TYPE_SET] = {"SPEXPIREAT", "SPERSIST"},
-        [TYPE_ZSET] = {"ZPEXPIREAT", "ZPERSIST"},
-    };
     Effect *effect = timing->call->effect;
     ValueType type = timing->entry->value.type;
     if (timing->action == TIMING_REMOVES) {
         return effect_begin(effect, 2 + timing->changed, member_removal_command(type), timing->key);
     }
-    bool sets = timing->action == TIMING_SETS;
-    Reply *words = effect_begin(effect, 4U + sets + timing->changed,
-                                sets ? names[type].set : names[type].clear, timing->key);
-    if (sets) {
-        reply_bulk_integer(words, timing->deadline);
+    return begin_listing(effect, type, timing->key, timing->deadline, timing->changed);
+}
+
+typedef struct {
+    MemberSink sink;
+    Effect *effect;
+    Slice key;
+    ValueType type;
+} DeadlineRecorder;
+
+static void record_batch(MemberSink *sink, const MemberBatch *batch) {
+    const DeadlineRecorder *recorder = (DeadlineRecorder *)sink;
+    for (size_t start = 0, end = 0; start < batch->count; start = end) {
+        while (end < batch->count && batch->scores[end] == batch->scores[start]) {
+            end++;
+        }
+        Reply *words = begin_listing(recorder->effect, recorder->type, recorder->key,
+                                     (int64_t)batch->scores[start], end - start);
+        for (size_t i = start; i < end; i++) {
+            reply_bulk(words, batch->members[i]);
+        }
     }
-    reply_text(words, member_keyword(type));
-    reply_bulk_integer(words, (int64_t)timing->changed);
-    return words;
+}
+
+void record_member_deadlines(Effect *effect, Slice key, const Holding *holding) {
+    DeadlineRecorder recorder = {{record_batch}, effect, key, holding->value.type};
+    const Deadlines *deadlines = &holding->member_deadlines;
+    span_emit(deadlines, (RankSpan){0, value_count(deadlines)}, ASCENDING, &recorder.sink);
 }
 
 void timing_finish(Timing *timing) {
@@ -79,6 +116,19 @@ void timing_finish(Timing *timing) {
         keyspace_stats(call->engine->keyspace)->expired_members += timing->changed;
     }
     call->members_changed = timing->changed;
+    call_set_event(call, names[timing->entry->value.type].events[timing->action]);
     db_put_member_deadlines(call->db, timing->key, timing->entry, timing->deadlines);
     db_modified(call->db, timing->key, timing->entry);
+}
+
+void timing_apply_list(Call *call, Slice key, Entry *entry, const TimedList *timed, size_t width) {
+    Timing timing = expiry_has_time(timed->kind) ? timing_set(call, key, entry, timed->deadline)
+                                                 : timing_clear(call, key, entry);
+    for (size_t i = 0; timed->kind != EXPIRY_KEEPTTL && i < timed->list.count; i++) {
+        Slice member = timed->list.items[i * width];
+        if (members_contain(&entry->value, member)) {
+            timing_apply(&timing, member);
+        }
+    }
+    timing_finish(&timing);
 }

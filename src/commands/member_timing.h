@@ -1,7 +1,7 @@
 /* One command's changes to the deadlines of one key's members, and their effect. */
 #pragma once
 
-#include "venn/commands/call.h"
+#include "member_args.h"
 
 typedef struct {
     Call *call;
@@ -25,3 +25,9 @@ Timing timing_clear(Call *call, Slice key, Entry *entry);
 bool timing_apply(Timing *timing, Slice member);
 /* Announces any change, after which the entry may be gone, and adds it to the call's effect. */
 void timing_finish(Timing *timing);
+/* All those steps, for the listed members that are there, as the list's option says. Without one,
+ * they lose their deadlines. */
+void timing_apply_list(Call *call, Slice key, Entry *entry, const TimedList *timed, size_t width);
+
+/* Adds commands that give the members of a key all their deadlines. */
+void record_member_deadlines(Effect *effect, Slice key, const Holding *holding);

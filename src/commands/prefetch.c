@@ -9,7 +9,8 @@ _Static_assert((int)REQUEST_BATCH_MAX <= (int)ZSET_FORECASTS_MAX, "one forecast 
 /* False if the request names no key. */
 static bool find_key_and_member(const HeldCommand *request, Slice *key, Slice *member) {
     const Command *row = request->command ? request->command->row : NULL;
-    if (!row || row->keys[0].index == 0 || !command_accepts_argc(row, request->argc)) {
+    if (!row || row->keys[0].index == 0 || row->keys[0].locate ||
+        !command_accepts_argc(row, request->argc)) {
         return false;
     }
     size_t key_index = (size_t)row->keys[0].index + row->keys[0].counted;

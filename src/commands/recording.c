@@ -5,6 +5,9 @@
 
 static bool add_string(void *context, Access access) {
     Effect *effect = context;
+    if (!access.writes) {
+        return false;
+    }
     const Entry *entry = db_peek(access.db, access.key);
     if (!entry) {
         effect_begin(effect, 2, "DEL", access.key);
@@ -37,6 +40,12 @@ void effect_as_deadline(const Call *call) {
 
 void effect_as_deletion(const Call *call) {
     effect_begin(call->effect, 2, "DEL", call->args.argv[1]);
+}
+
+void record_words(Reply *words, const Slice *items, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        reply_bulk(words, items[i]);
+    }
 }
 
 void record_span(Reply *words, RankSpan span) {

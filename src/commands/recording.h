@@ -6,13 +6,14 @@
 #include "venn/commands/call.h"
 #include "venn/values/members.h"
 
-/* For each key that the row names, what is there now: SET with any deadline, or DEL. */
+/* For each key that the row writes, what is there now: SET with any deadline, or DEL. */
 void effect_as_strings(const Call *call);
 /* For the first key: PEXPIREAT, PERSIST or DEL. */
 void effect_as_deadline(const Call *call);
 /* DEL of the first key. */
 void effect_as_deletion(const Call *call);
 
+void record_words(Reply *words, const Slice *items, size_t count);
 /* Ends a command with the first and last rank of a span that has members. */
 void record_span(Reply *words, RankSpan span);
 

@@ -17,15 +17,15 @@ static void refuse_unknown(Reply *reply, const Slice *argv, size_t argc) {
     buffer_release(&quoted);
 }
 
-static bool needs_disk(const Client *client, unsigned flags) {
-    unsigned queued = flags & CMD_RUNS_QUEUE ? transaction_flags(&client->transaction) : 0;
+static bool needs_disk(const Client *client, CommandFlags flags) {
+    CommandFlags queued = flags & CMD_RUNS_QUEUE ? transaction_flags(&client->transaction) : 0;
     return (flags & (CMD_WRITE | CMD_SHOWS_HEALTH)) || (queued & CMD_WRITE);
 }
 
 /* Why a known command with the right number of arguments may not run, or NULL. */
 static const char *objection(const Engine *engine, const Client *client,
                              const HeldCommand *request) {
-    unsigned flags = request->command->row->flags;
+    CommandFlags flags = request->command->row->flags;
     if ((flags & CMD_GUARDED) && !allowance_covers(engine->settings->debug_command, client)) {
         return "ERR DEBUG command not allowed. If the enable-debug-command option is set to "
                "\"local\", you can run it from a local connection, otherwise you need to set this "
@@ -39,6 +39,9 @@ static const char *objection(const Engine *engine, const Client *client,
     }
     if (engine->write_refusal && needs_disk(client, flags)) {
         return engine->write_refusal;
+    }
+    if (client_is_monitor(client) && (flags & (CMD_WRITE | CMD_READONLY | CMD_MAY_WRITE))) {
+        return "ERR Replica can't interact with the keyspace";
     }
     if (engine->loading && !(flags & CMD_LOADING)) {
         return "LOADING Redis is loading the dataset in memory";
@@ -84,7 +87,9 @@ bool request_refuse(Engine *engine, Client *client, const HeldCommand *request) 
     bool unknown_subcommand = command->subcommands && request->argc > 1;
     bool bad_arity = !command_accepts_argc(command->row, request->argc);
     const char *reason = objection(engine, client, request);
-    if (!unknown_subcommand && !bad_arity && !reason) {
+    bool only_listens = client_is_subscriber(client) && client->reply.protocol == 2 &&
+                        !(command->row->flags & CMD_WHILE_SUBSCRIBED);
+    if (!unknown_subcommand && !bad_arity && !reason && !only_listens) {
         return false;
     }
     Call call = call_make(engine, client, request, 0);
@@ -93,6 +98,12 @@ bool request_refuse(Engine *engine, Client *client, const HeldCommand *request) 
         call_refuse_subcommand(&call);
     } else if (bad_arity && !(command->row->flags & CMD_RUNS_QUEUE)) {
         call_refuse_arity(&call);
+    } else if (!bad_arity && !reason) {
+        reply_errorf(
+            call.reply,
+            "ERR Can't execute '%s': only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / QUIT / "
+            "RESET are allowed in this context",
+            command->row->name);
     } else {
         reject(&call, bad_arity ? "wrong number of arguments for 'exec' command" : reason);
     }

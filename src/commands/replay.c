@@ -73,6 +73,7 @@ bool engine_replay_log(Engine *engine, AofNames names, Load *load, bool may_cut_
     Replayer replayer = {{run_commands, may_cut_tail}, .engine = engine};
     client_init(&replayer.client, 0, keyspace_db(engine->keyspace, 0));
     keyspace_ignore_deadlines(engine->keyspace, true);
+    keyspace_set_cause(engine->keyspace, (KeyEvent){0});
     bool loaded = aof_load(names, load, &replayer.replay);
     keyspace_ignore_deadlines(engine->keyspace, false);
     client_release(&replayer.client);

@@ -31,7 +31,7 @@ void scan_set_pattern(Scan *scan, Slice pattern) {
     scan->pattern = takes_all ? NULL : glob_compile(pattern, GLOB_EXACT_CASE);
 }
 
-Scan scan_read_options(Call *call, bool of_keys) {
+Scan scan_read_options(Call *call, ValueType type) {
     Args *args = &call->args;
     Scan scan = {.count = DEFAULT_COUNT, .found = reply_make(call->reply->protocol)};
     Slice pattern = SLICE("*");
@@ -40,11 +40,12 @@ Scan scan_read_options(Call *call, bool of_keys) {
             scan.count = read_count(args);
         } else if (args_take_option(args, "match", 1)) {
             pattern = args_pattern(args);
-        } else if (of_keys && args_take_option(args, "type", 1)) {
+        } else if (type == TYPE_NONE && args_take_option(args, "type", 1)) {
             scan.type = args_next(args);
             scan.typed = true;
-        } else if (args_take(args, "novalues")) {
-            args_fail(args, "ERR NOVALUES option can only be used in HSCAN");
+        } else if (args_take_flag(args, "novalues", &scan.without_values)) {
+            args_fail(args,
+                      type == TYPE_HASH ? NULL : "ERR NOVALUES option can only be used in HSCAN");
         } else {
             args_fail(args, ERROR_SYNTAX);
         }

@@ -1,4 +1,4 @@
-/* What SCAN, SSCAN and ZSCAN share: the cursor, the options and the shape of the reply. */
+/* What SCAN and its kin share: the cursor, the options and the shape of the reply. */
 #pragma once
 
 #include "venn/base/glob.h"
@@ -8,16 +8,17 @@ typedef struct {
     Glob *pattern; /* owned; NULL takes every name */
     size_t count;
     Slice type;
-    bool typed;  /* whether `type` applies */
+    bool typed; /* whether `type` applies */
+    bool without_values;
     Reply found; /* holds no memory until it is written to */
     size_t found_count;
 } Scan;
 
 uint64_t args_cursor(Args *args);
 
-/* Reads the remaining arguments; an error goes to `call->args`. TYPE is an option only `of_keys`.
- * A scan of members looks its key up first: with an absent one, Redis ignores the options. */
-Scan scan_read_options(Call *call, bool of_keys);
+/* Reads the remaining arguments; an error goes to `call->args`. `type` is TYPE_NONE for a scan of
+ * keys. A scan of members looks its key up first: with an absent one, Redis ignores the options. */
+Scan scan_read_options(Call *call, ValueType type);
 
 void scan_release(Scan *scan);
 

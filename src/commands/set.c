@@ -29,7 +29,9 @@ static void commit_conversion(void *state, Call *call) {
     if (call_refuse_result(call, call->db, key, (Holding){.value = conversion->set})) {
         return;
     }
+    call_set_event(call, NULL);
     db_replace(call->db, key, db_find(call->db, key, call->now), conversion->set);
+    call_set_event(call, call->command->event.name);
     call->args.next = 1;
     call->command->row->handler(call);
 }
@@ -72,26 +74,6 @@ static void sadd(Call *call) {
     }
 }
 
-static void record_addition(Effect *effect, Slice key, MemberList list) {
-    Reply *words = effect_begin(effect, 2 + list.count, "SADD", key);
-    for (size_t i = 0; i < list.count; i++) {
-        reply_bulk(words, list.items[i]);
-    }
-}
-
-/* Without an option, the members lose their deadlines. */
-static void time_members(Call *call, Slice key, Entry *entry, const TimedList *timed) {
-    Timing timing = expiry_has_time(timed->kind) ? timing_set(call, key, entry, timed->deadline)
-                                                 : timing_clear(call, key, entry);
-    for (size_t i = 0; timed->kind != EXPIRY_KEEPTTL && i < timed->list.count; i++) {
-        /* A member that is listed twice may be gone by now. */
-        if (timing.action != TIMING_REMOVES || set_contains(&entry->value, timed->list.items[i])) {
-            timing_apply(&timing, timed->list.items[i]);
-        }
-    }
-    timing_finish(&timing);
-}
-
 static void saddex(Call *call) {
     Slice key = args_next(&call->args);
     TimedList timed;
@@ -111,9 +93,10 @@ static void saddex(Call *call) {
         return;
     }
     if (add_members(call, key, &entry, list.items, list.count) > 0 && call->effect) {
-        record_addition(call->effect, key, list);
+        record_words(effect_begin(call->effect, 2 + list.count, "SADD", key), list.items,
+                     list.count);
     }
-    time_members(call, key, entry, &timed);
+    timing_apply_list(call, key, entry, &timed, 1);
     reply_count(call->reply, 1);
 }
 
@@ -125,6 +108,7 @@ static void srem(Call *call) {
 static int64_t take_member(Call *call, Slice key, Entry *entry, Slice member) {
     Deadlines deadlines = db_member_deadlines(call->db, key, entry);
     int64_t deadline = deadlines_get(&deadlines, member);
+    call_set_event(call, "srem");
     set_remove(&entry->value, &member, 1);
     db_clear_member_deadlines(call->db, key, entry, &member, 1);
     db_modified(call->db, key, entry);
@@ -133,6 +117,7 @@ static int64_t take_member(Call *call, Slice key, Entry *entry, Slice member) {
 
 /* A member that is there already stays as it is. */
 static void give_member(Call *call, Slice key, Entry *entry, Slice member, int64_t deadline) {
+    call_set_event(call, "sadd");
     if (!entry) {
         entry = db_put(call->db, key, set_new(member, 1, call_limits(call)), call->now);
     }
@@ -187,20 +172,8 @@ static void smismember(Call *call) {
     collection_look_up(call, TYPE_SET, reply_membership);
 }
 
-static void write_set(void *state, const Workbench *bench) {
-    const Set *set = state;
-    MemberWriter writer = member_writer(bench->reply, SHAPE_MEMBERS);
-    reply_set(bench->reply, value_count(set));
-    members_emit(set, &writer.sink);
-}
-
 static void smembers(Call *call) {
-    static const JobKind kind = {sizeof(Set), .compute = write_set};
-    const Set *set;
-    if (call_read(call, args_next(&call->args), TYPE_SET, &set)) {
-        Set handle = value_handle(set);
-        job_run(call, &kind, &handle, value_cost(set, value_count(set)));
-    }
+    collection_list(call, TYPE_SET, SHAPE_MEMBERS, reply_set);
 }
 
 typedef struct {
@@ -258,6 +231,7 @@ static const Command commands[] = {
      .syntax = "key member [member ...]", .member_index = 2,
      .summary = "Adds members, and counts those that are new.", .since = "1.0.0"},
     {"saddex", saddex, -5, CMD_WRITE | CMD_DENYOOM | CMD_FAST, {KEY_AT(1, KEY_RW | KEY_UPDATE)},
+     .event = "sadd",
      .syntax = "key [MNX|MXX] [" EXPIRY_SYNTAX "|KEEPTTL] " MEMBERS_SYNTAX,
      .type = TYPE_SET, .member_index = -1,
      .summary = "Adds members, and sets their deadline.", .since = "8.12.0"},

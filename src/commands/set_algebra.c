@@ -19,7 +19,7 @@ static void count_sets(Call *call, Operation operation) {
     const Slice *keys = args_span(args, count);
     while (args_more(args)) {
         if (args_take_option(args, "LIMIT", 1)) {
-            job.limit = args_count_limit(args);
+            job.limit = args_limit(args, ERROR_NEGATIVE_LIMIT);
         } else if (operation == UNION && args_take(args, "APPROX")) {
             job.ending = ENDS_IN_ESTIMATE;
         } else {

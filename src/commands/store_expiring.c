@@ -49,7 +49,7 @@ static void expire_destination(Call *call) {
 // clang-format off
 static const Command commands[] = {
     {"venn.storeex", storeex, -5, CMD_WRITE | CMD_DENYOOM,
-     {KEY_AT(COMMAND_ARGUMENT + 1, KEY_STORE), KEYS_UNKNOWN(KEY_READ)},
+     {KEY_AT(COMMAND_ARGUMENT + 1, KEY_STORE), KEYS_UNKNOWN(KEY_READ, NULL)},
      .wraps = COMMAND_ARGUMENT, .sequel = expire_destination,
      .syntax = "seconds command destination arg [arg ...]",
      .summary = "Runs a STORE command, and makes its destination expire.", .since = SINCE_VENN_0_2},

@@ -72,15 +72,18 @@ enum {
 // clang-format off
 static const Command commands[] = {
     {"incr", incr, 2, COUNTER_FLAGS, {KEY_AT(1, COUNTER_KEY)},
+     .event = "incrby",
      .syntax = "key",
      .summary = "Adds one to a counter.", .since = "1.0.0"},
     {"decr", decr, 2, COUNTER_FLAGS, {KEY_AT(1, COUNTER_KEY)},
+     .event = "incrby",
      .syntax = "key",
      .summary = "Subtracts one from a counter.", .since = "1.0.0"},
     {"incrby", incrby, 3, COUNTER_FLAGS, {KEY_AT(1, COUNTER_KEY)},
      .syntax = "key increment",
      .summary = "Adds an integer to a counter.", .since = "1.0.0"},
     {"decrby", decrby, 3, COUNTER_FLAGS, {KEY_AT(1, COUNTER_KEY)},
+     .event = "incrby",
      .syntax = "key decrement",
      .summary = "Subtracts an integer from a counter.", .since = "1.0.0"},
     {"incrbyfloat", incrbyfloat, 3, COUNTER_FLAGS, {KEY_AT(1, COUNTER_KEY)},

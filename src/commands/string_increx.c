@@ -194,6 +194,7 @@ static void increx(Call *call) {
         !call_find_typed(call, key, TYPE_STRING, &entry)) {
         return;
     }
+    call_set_event(call, options.kind == BY_FLOAT ? "incrbyfloat" : "incrby");
     (options.kind == BY_FLOAT ? add_float : add_integer)(call, key, entry, &options);
 }
 

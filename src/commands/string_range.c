@@ -23,14 +23,8 @@ static void getrange(Call *call) {
         return;
     }
     StringRoom room;
-    Slice bytes = string ? string_bytes(string, &room) : SLICE("");
+    Slice bytes = bytes_or_none(string, &room);
     reply_bulk(call->reply, slice_between(bytes, start, end));
-}
-
-/* A log may have been written under a higher limit than today's. */
-static size_t longest_string(const Engine *engine) {
-    size_t limit = engine->settings->max_bulk;
-    return engine->loading && limit < UINT32_MAX ? UINT32_MAX : limit;
 }
 
 /* Writes into the key's string, or into an empty one if `entry` is NULL, and replies with the new

@@ -52,3 +52,14 @@ static inline Value string_of_float(long double number, Slice key) {
     char room[NUMBER_LONG_DOUBLE_MAX];
     return string_make_text((Slice){room, number_format_long_double(number, room)}, key.length);
 }
+
+/* A log may have been written under a higher limit than today's. */
+static inline size_t longest_string(const Engine *engine) {
+    size_t limit = engine->settings->max_bulk;
+    return engine->loading && limit < UINT32_MAX ? UINT32_MAX : limit;
+}
+
+/* The bytes of a string that may be NULL. */
+static inline Slice bytes_or_none(const Value *string, StringRoom *room) {
+    return string ? string_bytes(string, room) : SLICE("");
+}

@@ -88,10 +88,32 @@ static void append(CommandEntry **list, CommandEntry *entry) {
     *list = entry;
 }
 
+static KeyEvent event_of(const Command *row, const char *group) {
+    static const struct {
+        const char *group;
+        unsigned kind;
+    } classes[] = {
+        {"string", EVENTS_STRING},   {"bitmap", EVENTS_STRING},   {"hyperloglog", EVENTS_STRING},
+        {"set", EVENTS_SET},         {"sorted-set", EVENTS_ZSET}, {"geo", EVENTS_ZSET},
+        {"list", EVENTS_LIST},       {"hash", EVENTS_HASH},       {"stream", EVENTS_STREAM},
+        {"generic", EVENTS_GENERIC},
+    };
+    const char *name = row->event ? row->event : row->name;
+    for (size_t i = 0; i < COUNT_OF(classes) && *name; i++) {
+        if (strcmp(group, classes[i].group) == 0) {
+            return (KeyEvent){classes[i].kind, name};
+        }
+    }
+    return (KeyEvent){0};
+}
+
 void command_table_add(CommandTable *table, const CommandFamily *family, void *context) {
     for (const Command *row = family->commands; row < family->commands + family->count; row++) {
         CommandEntry *entry = mem_alloc(sizeof *entry);
-        *entry = (CommandEntry){.row = row, .group = family->group, .context = context};
+        *entry = (CommandEntry){.row = row,
+                                .group = family->group,
+                                .context = context,
+                                .event = event_of(row, family->group)};
         Slice name = {row->name, strcspn(row->name, "|")};
         Slot *slot = &table->slots[slot_of(table, name)];
         entry->name_words = row->name[name.length] == '|' ? 2 : 1;

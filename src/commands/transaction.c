@@ -51,11 +51,12 @@ static void run_queue(Call *call) {
         Call queued = call_make(call->engine, call->client, &transaction->commands[i], call->now);
         queued.atomic = true;
         share_reply_room(&queued, call->client->muted ? 0 : reply_pending(call->reply) - start);
-        engine_tick(call->engine, queued.command);
+        call->engine->timed = queued.command;
         call_invoke(&queued);
+        engine_tick_after(call->engine, call->client, &transaction->commands[i], NULL);
     }
     effects_end_group(call->engine->keyspace);
-    engine_tick(call->engine, call->command);
+    call->engine->timed = call->command;
 }
 
 static void exec(Call *call) {

@@ -93,6 +93,7 @@ static void add(Call *call, AddOptions options) {
         changed += outcome == ZSET_ADDED || outcome == ZSET_CHANGED;
     }
     if (changed > 0) {
+        call_set_event(call, options.rule.increment ? "zincr" : "zadd");
         call->members_changed = changed;
         db_modified(call->db, key, entry);
     }

@@ -7,13 +7,7 @@ static Aggregate args_aggregate(Args *args) {
                                         [AGGREGATE_MIN] = "MIN",
                                         [AGGREGATE_MAX] = "MAX",
                                         [AGGREGATE_COUNT] = "COUNT"};
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        if (args_take(args, names[i])) {
-            return (Aggregate)i;
-        }
-    }
-    args_fail(args, ERROR_SYNTAX);
-    return AGGREGATE_SUM;
+    return (Aggregate)args_choice(args, names, COUNT_OF(names), ERROR_SYNTAX);
 }
 
 static bool take_weighing(Args *args, Combination *job) {
@@ -60,7 +54,7 @@ static void combine_zsets(Call *call, Operation operation, Ending ending) {
         if (ending == ENDS_IN_REPLY && args_take(args, "WITHSCORES")) {
             job.shape = shape_for(call->reply, true);
         } else if (ending == ENDS_IN_COUNT && args_take_option(args, "LIMIT", 1)) {
-            job.limit = args_count_limit(args);
+            job.limit = args_limit(args, ERROR_NEGATIVE_LIMIT);
         } else if (!take_weighing(args, &job)) {
             args_fail(args, ERROR_SYNTAX);
         }
@@ -97,16 +91,9 @@ static void zintercard(Call *call) {
 }
 
 static Operation args_operation(Args *args) {
-    if (args_take(args, "INTER")) {
-        return INTERSECTION;
-    }
-    if (args_take(args, "UNION")) {
-        return UNION;
-    }
-    if (!args_take(args, "DIFF")) {
-        args_fail(args, ERROR_SYNTAX);
-    }
-    return DIFFERENCE;
+    static const char *const names[] = {
+        [INTERSECTION] = "INTER", [UNION] = "UNION", [DIFFERENCE] = "DIFF"};
+    return (Operation)args_choice(args, names, COUNT_OF(names), ERROR_SYNTAX);
 }
 
 static void ztop(Call *call) {

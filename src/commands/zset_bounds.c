@@ -36,18 +36,6 @@ Bounds bounds_parse(Args *args, const Slice *ends, Basis basis, Direction direct
     return bounds;
 }
 
-static RankSpan span_of_ranks(const Bounds *bounds, size_t size) {
-    int64_t count = (int64_t)size;
-    int64_t first = bounds->ranks[0] < 0 ? bounds->ranks[0] + count : bounds->ranks[0];
-    int64_t last = bounds->ranks[1] < 0 ? bounds->ranks[1] + count : bounds->ranks[1];
-    first = first < 0 ? 0 : first;
-    last = last >= count ? count - 1 : last;
-    if (first > last) {
-        return (RankSpan){0, 0};
-    }
-    return span_window((RankSpan){0, size}, (Window){bounds->direction, first, last - first + 1});
-}
-
 RankSpan bounds_span(const Bounds *bounds, const Zset *zset) {
     if (!zset) {
         return (RankSpan){0, 0};
@@ -58,7 +46,8 @@ RankSpan bounds_span(const Bounds *bounds, const Zset *zset) {
     if (bounds->basis == BY_LEX) {
         return zset_ranks_by_lex(zset, bounds->members[0], bounds->members[1]);
     }
-    return span_of_ranks(bounds, value_count(zset));
+    return span_of_indexes(bounds->ranks[0], bounds->ranks[1], value_count(zset),
+                           bounds->direction);
 }
 
 void args_window(Args *args, Window *window) {

@@ -184,7 +184,7 @@ static void remove_range(Call *call, Basis basis) {
     }
     if (count > 0) {
         call->members_changed = count;
-        db_delete(call->db, call->args.argv[1], call->now);
+        db_exhaust(call->db, call->args.argv[1]);
     }
     reply_count(call->reply, count);
 }

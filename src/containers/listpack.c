@@ -86,7 +86,8 @@ size_t listpack_skip(const Listpack *list, size_t position, size_t count) {
     return position;
 }
 
-static inline size_t find(const Listpack *list, Slice member, size_t *index, bool scored) {
+static inline size_t find(const Listpack *list, Slice member, size_t *index, bool scored,
+                          bool paired) {
     size_t position = 0;
     for (*index = 0; position < list->end; ++*index) {
         ListpackEntry entry = frame_at(list, position, scored);
@@ -98,15 +99,20 @@ static inline size_t find(const Listpack *list, Slice member, size_t *index, boo
         if (alike && slice_equals(entry.member, member)) {
             break;
         }
-        position = entry.next;
+        position = paired ? frame_at(list, entry.next, scored).next : entry.next;
     }
     return position;
 }
 
+size_t listpack_find_key(const Listpack *list, Slice member) {
+    size_t passed;
+    return find(list, member, &passed, false, true);
+}
+
 size_t listpack_find(const Listpack *list, Slice member, size_t *index) {
     size_t passed;
-    size_t position =
-        list->scored ? find(list, member, &passed, true) : find(list, member, &passed, false);
+    size_t position = list->scored ? find(list, member, &passed, true, false)
+                                   : find(list, member, &passed, false, false);
     if (index) {
         *index = passed;
     }
@@ -140,14 +146,15 @@ static unsigned char *splice(Listpack **list, size_t position, size_t old_size, 
     return (*list)->bytes + position;
 }
 
-void listpack_insert(Listpack **list, size_t position, Slice member, double score) {
+static void write_entry(Listpack **list, size_t position, size_t old_size, Slice member,
+                        double score) {
     bool scored = (*list)->scored;
     bool is_long = member.length >= LONG_MEMBER;
     uint64_t bits = 0;
     size_t width = scored ? encode_score(score, &bits) : 0;
     size_t head = (scored ? 2U : 1U) + (is_long ? sizeof(uint32_t) : 0);
 
-    unsigned char *at = splice(list, position, 0, head + member.length + width);
+    unsigned char *at = splice(list, position, old_size, head + member.length + width);
     at[0] = is_long ? LONG_MEMBER : (unsigned char)member.length;
     if (scored) {
         at[1] = (unsigned char)width;
@@ -160,7 +167,15 @@ void listpack_insert(Listpack **list, size_t position, Slice member, double scor
     for (size_t i = 0; i < width; i++) {
         at[head + member.length + i] = (unsigned char)(bits >> (8 * i));
     }
+}
+
+void listpack_insert(Listpack **list, size_t position, Slice member, double score) {
+    write_entry(list, position, 0, member, score);
     (*list)->count++;
+}
+
+void listpack_replace(Listpack **list, size_t position, Slice member) {
+    write_entry(list, position, listpack_skip(*list, position, 1) - position, member, 0);
 }
 
 void listpack_remove(Listpack **list, size_t position, size_t count) {

@@ -5,13 +5,31 @@ void db_announce(Db *db, Slice key) {
     Link *observers = &db->keyspace->observers;
     for (Link *link = observers->next; link != observers; link = link->next) {
         KeyObserver *observer = CONTAINER_OF(link, KeyObserver, link);
-        observer->key_changed(observer, db, key);
+        if (observer->key_changed) {
+            observer->key_changed(observer, db, key);
+        }
     }
 }
 
-static void announce_change(Db *db, Slice key) {
+void db_report(Db *db, Slice key, KeyEvent event) {
+    if (!(event.kind & *db->keyspace->event_classes)) {
+        return;
+    }
+    Link *observers = &db->keyspace->observers;
+    for (Link *link = observers->next; link != observers; link = link->next) {
+        KeyObserver *observer = CONTAINER_OF(link, KeyObserver, link);
+        if (observer->key_event) {
+            observer->key_event(observer, db, key, event);
+        }
+    }
+}
+
+#define EVENT_EXPIRED ((KeyEvent){EVENTS_EXPIRED, "expired"})
+
+static void announce_change(Db *db, Slice key, KeyEvent event) {
     db->keyspace->stats.changes++;
     db_announce(db, key);
+    db_report(db, key, event);
 }
 
 static Holding detach(Db *db, Handle handle) {
@@ -28,17 +46,18 @@ static void drop(Db *db, Handle handle) {
     keyspace_dispose(db->keyspace, holding.member_deadlines);
 }
 
-void db_discard(Db *db, Handle handle) {
+void db_discard(Db *db, Handle handle, KeyEvent event) {
     effects_record_command(db, (Slice[]){SLICE("DEL"), key_at(db, handle)}, 2);
     db_announce(db, key_at(db, handle));
+    db_report(db, key_at(db, handle), event);
     drop(db, handle);
 }
 
 bool db_reap(Db *db, Handle handle) {
-    if (pin_is_held(db_pin(db, key_at(db, handle)))) {
+    if (db->keyspace->holds_still || pin_is_held(db_pin(db, key_at(db, handle)))) {
         return false;
     }
-    db_discard(db, handle);
+    db_discard(db, handle, EVENT_EXPIRED);
     db->keyspace->stats.expired++;
     return true;
 }
@@ -72,10 +91,29 @@ Holding db_holding(const Db *db, Slice key, const Entry *entry) {
     return (Holding){entry->value, db_member_deadlines(db, key, entry), entry->deadline};
 }
 
+/* `old` is what the key has held, live or not, if anything. */
+static void report_arrival(Db *db, Slice key, const Entry *old, ValueType type, int64_t now) {
+    if (old && !entry_is_expired(old, now)) {
+        db_report(db, key, (KeyEvent){EVENTS_OVERWRITTEN, "overwritten"});
+        if (old->value.type != type) {
+            db_report(db, key, (KeyEvent){EVENTS_TYPE_CHANGED, "type_changed"});
+        }
+        return;
+    }
+    if (old) {
+        db_report(db, key, EVENT_EXPIRED);
+    }
+    db_report(db, key, (KeyEvent){EVENTS_NEW, "new"});
+}
+
 Entry *db_put(Db *db, Slice key, Value value, int64_t now) {
     bool added;
     Handle handle = dict_put(&db->contents.keys.entries, key, &added);
     Entry *entry = entry_at(db, handle);
+    bool is_heard = *db->keyspace->event_classes != 0;
+    if (is_heard) {
+        report_arrival(db, key, added ? NULL : entry, value.type, now);
+    }
     if (added) {
         *entry = (Entry){.value = value};
         db_set_usage(db, entry, (Usage){0}, now);
@@ -87,51 +125,68 @@ Entry *db_put(Db *db, Slice key, Value value, int64_t now) {
         entry->value = value;
         db_touch(db, entry, now, true);
     }
-    announce_change(db, key);
+    /* The change that fills an empty collection reports the cause. */
+    announce_change(db, key,
+                    is_heard && !value_is_spent(&value) ? db->keyspace->cause : (KeyEvent){0});
     return entry;
+}
+
+static void move_deadline(Db *db, Slice key, const Entry *entry, int64_t deadline) {
+    if (deadline != entry->deadline) {
+        Shelf *keys = &db->contents.keys;
+        shelf_set_deadline(keys, dict_find(&keys->entries, key), deadline);
+    }
 }
 
 Entry *db_install(Db *db, Slice key, Holding holding, int64_t now) {
     Entry *entry = db_put(db, key, holding.value, now);
     db_put_member_deadlines(db, key, entry, holding.member_deadlines);
-    if (holding.deadline != NO_DEADLINE) {
-        db_set_deadline(db, key, entry, holding.deadline);
-    }
+    move_deadline(db, key, entry, holding.deadline);
     return entry;
 }
 
 void db_replace(Db *db, Slice key, Entry *entry, Value value) {
     keyspace_dispose(db->keyspace, entry->value);
     entry->value = value;
-    announce_change(db, key);
+    announce_change(db, key, db->keyspace->cause);
+}
+
+void db_exhaust(Db *db, Slice key) {
+    announce_change(db, key, db->keyspace->cause);
+    db_report(db, key, EVENT_DELETED);
+    drop(db, dict_find(&db->contents.keys.entries, key));
 }
 
 void db_modified(Db *db, Slice key, Entry *entry) {
-    announce_change(db, key);
     if (value_is_spent(&entry->value)) {
-        drop(db, dict_find(&db->contents.keys.entries, key));
+        db_exhaust(db, key);
+    } else {
+        announce_change(db, key, db->keyspace->cause);
     }
 }
 
+void db_amended(Db *db, Slice key) {
+    db->keyspace->stats.changes++;
+    db_report(db, key, db->keyspace->cause);
+}
+
 void db_set_deadline(Db *db, Slice key, Entry *entry, int64_t deadline) {
-    if (deadline != entry->deadline) {
-        Shelf *keys = &db->contents.keys;
-        shelf_set_deadline(keys, dict_find(&keys->entries, key), deadline);
-    }
-    announce_change(db, key);
+    move_deadline(db, key, entry, deadline);
+    announce_change(db, key,
+                    (KeyEvent){EVENTS_GENERIC, deadline == NO_DEADLINE ? "persist" : "expire"});
 }
 
 bool db_delete(Db *db, Slice key, int64_t now) {
     Handle handle = find_live(db, key, now);
     if (handle != NO_HANDLE) {
-        announce_change(db, key);
+        announce_change(db, key, EVENT_DELETED);
         drop(db, handle);
     }
     return handle != NO_HANDLE;
 }
 
 Holding db_take(Db *db, Slice key) {
-    announce_change(db, key);
+    announce_change(db, key, db->keyspace->cause);
     return detach(db, dict_find(&db->contents.keys.entries, key));
 }
 

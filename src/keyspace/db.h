@@ -35,7 +35,10 @@ struct Keyspace {
     Link observers;
     Executor *executor;
     Effects effects;
+    const unsigned *event_classes;
+    KeyEvent cause;
     bool ignores_deadlines;
+    bool holds_still;
     int64_t no_member_due_until; /* no member's deadline is earlier */
     const MemoryLimit *limit;
     size_t memory_when_empty;
@@ -52,10 +55,12 @@ static inline Slice key_at(const Db *db, Handle handle) {
     return shelf_name(&db->contents.keys, handle);
 }
 
+#define EVENT_DELETED ((KeyEvent){EVENTS_GENERIC, "del"})
+
 /* Tells the observers, and counts no change by a command. */
 void db_announce(Db *db, Slice key);
 /* Deletes a key of the server's own accord, as a recorded write. It is not pinned. */
-void db_discard(Db *db, Handle handle);
+void db_discard(Db *db, Handle handle, KeyEvent event);
 /* Deletes an expired key unless it is pinned, and returns whether it did. */
 bool db_reap(Db *db, Handle handle);
 

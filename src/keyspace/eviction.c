@@ -125,6 +125,9 @@ static Victim choose(Keyspace *keyspace, size_t candidates, int64_t now) {
 }
 
 Room keyspace_make_room(Keyspace *keyspace, int64_t now) {
+    if (keyspace->holds_still) {
+        return ROOM_ENOUGH;
+    }
     size_t misses = 0;
     for (size_t tries = 0; is_over_limit(keyspace); tries++) {
         /* How much a flush gives back is known only once a worker has done it. */
@@ -137,7 +140,7 @@ Room keyspace_make_room(Keyspace *keyspace, int64_t now) {
         }
         Victim victim = choose(keyspace, candidates, now);
         if (victim.db) {
-            db_discard(victim.db, victim.handle);
+            db_discard(victim.db, victim.handle, (KeyEvent){EVENTS_EVICTED, "evicted"});
             keyspace->stats.evicted++;
         } else {
             misses++;

@@ -4,11 +4,13 @@
 
 Keyspace *keyspace_new(size_t db_count, Executor *executor) {
     static const MemoryLimit no_limit = {.policy = NO_EVICTION};
+    static const unsigned no_events = 0;
     Keyspace *keyspace = mem_alloc(sizeof *keyspace);
     *keyspace = (Keyspace){.dbs = mem_alloc(db_count * sizeof(Db)),
                            .db_count = db_count,
                            .executor = executor,
                            .no_member_due_until = INT64_MAX,
+                           .event_classes = &no_events,
                            .limit = &no_limit};
     list_init(&keyspace->observers);
     for (size_t i = 0; i < db_count; i++) {
@@ -29,6 +31,18 @@ void keyspace_free(Keyspace *keyspace) {
 
 void keyspace_observe(Keyspace *keyspace, KeyObserver *observer) {
     list_append(&keyspace->observers, &observer->link);
+}
+
+void keyspace_follow_events(Keyspace *keyspace, const unsigned *classes) {
+    keyspace->event_classes = classes;
+}
+
+void keyspace_set_cause(Keyspace *keyspace, KeyEvent cause) {
+    keyspace->cause = cause;
+}
+
+void keyspace_hold_still(Keyspace *keyspace, bool hold) {
+    keyspace->holds_still = hold;
 }
 
 size_t keyspace_db_count(const Keyspace *keyspace) {
@@ -59,6 +73,10 @@ size_t db_memory(const Db *db) {
     return shelf_memory(&db->contents.keys) + shelf_memory(&db->contents.timed);
 }
 
+size_t db_deadline_memory(const Db *db) {
+    return db->contents.keys.deadlines.bytes + shelf_memory(&db->contents.timed);
+}
+
 bool db_has_room(const Db *db, size_t count) {
     return arena_has_room(&db->contents.keys.entries.arena, count);
 }
@@ -67,7 +85,9 @@ static void announce_replacement(Db *db, Db *successor, int64_t now) {
     Link *observers = &db->keyspace->observers;
     for (Link *link = observers->next; link != observers; link = link->next) {
         KeyObserver *observer = CONTAINER_OF(link, KeyObserver, link);
-        observer->db_replaced(observer, db, successor, now);
+        if (observer->db_replaced) {
+            observer->db_replaced(observer, db, successor, now);
+        }
     }
 }
 

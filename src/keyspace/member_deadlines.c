@@ -33,6 +33,7 @@ void db_put_member_deadlines(Db *db, Slice key, Entry *entry, Deadlines deadline
     shelf_entry(timed, handle)->value = deadlines;
     shelf_set_deadline(timed, handle, first);
     entry->has_member_deadlines = true;
+    value_note_deadlines(&entry->value);
     if (first < db->keyspace->no_member_due_until) {
         db->keyspace->no_member_due_until = first;
     }
@@ -132,9 +133,13 @@ Reaping db_reap_members(Db *db, Handle handle, int64_t now, size_t max) {
     Entry *entry = entry_at(db, handle);
     Deadlines deadlines = db_member_deadlines(db, key, entry);
     size_t due = deadlines_count_due(&deadlines, now);
+    static const KeyEvent events[TYPE_COUNT] = {[TYPE_SET] = {EVENTS_SET, "sexpired"},
+                                                [TYPE_ZSET] = {EVENTS_ZSET, "zexpired"},
+                                                [TYPE_HASH] = {EVENTS_HASH, "hexpired"}};
+    db_report(db, key, events[entry->value.type]);
     if (due == value_count(&entry->value)) {
         db->keyspace->stats.expired_members += due;
-        db_discard(db, handle);
+        db_discard(db, handle, EVENT_DELETED);
         return REAPED_KEY;
     }
     size_t count = due < max ? due : max;

@@ -48,6 +48,7 @@ static bool maintain(Db *db, int64_t now, bool reap) {
 }
 
 bool keyspace_maintain(Keyspace *keyspace, int64_t now, bool reap) {
+    reap = reap && !keyspace->holds_still;
     if (keyspace_make_room(keyspace, now) == ROOM_COMING) {
         return true;
     }

@@ -43,20 +43,25 @@ void rdb_write_deadlines(RdbSink *sink, const Deadlines *deadlines) {
     buffer_release(&writer.pairs.bytes);
 }
 
-static void read_pairs(RdbSource *source, RdbDeadlines *read) {
-    char spelled[NUMBER_INTEGER_MAX];
-    RdbSource pairs = source_of_bytes(rdb_spell(rdb_read_string(source), spelled));
+void rdb_add_deadline(RdbSource *source, RdbDeadlines *read, Slice member, uint64_t deadline) {
+    if (deadline == NO_DEADLINE || deadline > MEMBER_DEADLINE_MAX) {
+        source_fail(source, "a member's deadline is out of range");
+        return;
+    }
     if (!read->loader) {
         read->loader = deadlines_loader_new();
     }
+    zset_loader_add(read->loader, member, (double)deadline);
+}
+
+static void read_pairs(RdbSource *source, RdbDeadlines *read) {
+    char spelled[NUMBER_INTEGER_MAX];
+    RdbSource pairs = source_of_bytes(rdb_spell(rdb_read_string(source), spelled));
     for (uint64_t deadline = 0; source_left(&pairs) > 0;) {
         uint64_t step = rdb_read_length(&pairs);
-        if (step > MEMBER_DEADLINE_MAX - deadline || deadline + step == NO_DEADLINE) {
-            source_fail(&pairs, "");
-        }
-        deadline += step;
+        deadline = step > MEMBER_DEADLINE_MAX ? step : deadline + step;
         char digits[NUMBER_INTEGER_MAX];
-        zset_loader_add(read->loader, rdb_spell(rdb_read_string(&pairs), digits), (double)deadline);
+        rdb_add_deadline(&pairs, read, rdb_spell(rdb_read_string(&pairs), digits), deadline);
     }
     if (pairs.fault) {
         source_fail(source, "a record of member deadlines is damaged");

@@ -14,6 +14,8 @@ typedef struct {
     ZsetLoader *loader;
 } RdbDeadlines;
 
+/* `deadline` is what the format holds, and a fault if it is too late. */
+void rdb_add_deadline(RdbSource *source, RdbDeadlines *read, Slice member, uint64_t deadline);
 /* Reads an AUX record after its opcode, and passes over one of any other name. */
 void rdb_read_aux(RdbSource *source, RdbDeadlines *read);
 /* Reads as many records of deadlines as come next in a source of bytes. */

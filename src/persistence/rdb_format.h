@@ -5,9 +5,10 @@
 
 enum {
     RDB_VERSION_WRITTEN = 10,
-    RDB_VERSION_CHECKSUMS = 5, /* the first whose files have one */
-    RDB_VERSION_REDIS = 14,    /* the newest that is read */
-    RDB_VERSION_VALKEY = 80,   /* Valkey went from 11 to this */
+    RDB_VERSION_TIMED_FIELDS = 12, /* the first that has deadlines in a hash */
+    RDB_VERSION_CHECKSUMS = 5,     /* the first whose files have one */
+    RDB_VERSION_REDIS = 14,        /* the newest that is read */
+    RDB_VERSION_VALKEY = 80,       /* Valkey went from 11 to this */
     RDB_MAGIC_SIZE = 9,
     RDB_CHECKSUM_SIZE = 8,
 };

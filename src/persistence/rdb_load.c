@@ -136,7 +136,8 @@ static void read_value(Reader *reader, const RdbType *type, uint8_t code) {
         return;
     }
     Slice key = buffer_slice(&reader->key);
-    RdbReading reading = {code, key.length, reader->load->limits};
+    RdbReading reading = {code, key.length, reader->load->limits, reader->from_valkey,
+                          &reader->member_deadlines};
     Holding holding = {type->codec->read(&reader->source, reading),
                        .deadline = reader->notes.deadline};
     holding.member_deadlines =
@@ -154,13 +155,10 @@ static void read_key(Reader *reader, uint8_t code) {
         refuse(reader, "a record has the unknown type %u", code);
         return;
     }
-    char digits[NUMBER_INTEGER_MAX];
-    Slice key = rdb_spell(rdb_read_string(&reader->source), digits);
+    rdb_read_kept_string(&reader->source, &reader->key);
     if (reader->source.fault) {
         return;
     }
-    reader->key.length = 0;
-    buffer_append(&reader->key, key);
     read_value(reader, type, code);
     reader->in_key = reader->source.fault != NULL;
     reader->notes = (KeyNotes){0};

@@ -6,18 +6,33 @@
 
 enum { VERSION_SIZE = 2, TRAILER_SIZE = VERSION_SIZE + RDB_CHECKSUM_SIZE };
 
+/* Appends the trailer to what the sink has written after `start`, and hands its bytes over. */
+static Buffer seal(RdbSink *sink, size_t start, unsigned version) {
+    sink_number(sink, version, VERSION_SIZE);
+    Slice written = {sink->bytes.data + start, sink->bytes.length - start};
+    sink_number(sink, crc64_extend(0, written), RDB_CHECKSUM_SIZE);
+    buffer_release(&sink->packed);
+    return sink->bytes;
+}
+
 void rdb_dump(Holding holding, bool compress, Buffer *payload) {
-    size_t start = payload->length;
     RdbSink sink = {.bytes = *payload, .compress = compress, .fd = -1};
     const RdbCodec *codec = rdb_codec_of(&holding.value);
+    if (codec->write_timed && value_count(&holding.member_deadlines) > 0) {
+        codec->write_timed(&sink, &holding.value, &holding.member_deadlines);
+        *payload = seal(&sink, payload->length, RDB_VERSION_TIMED_FIELDS);
+        return;
+    }
     sink_byte(&sink, codec->written_code);
     codec->write(&sink, &holding.value);
     rdb_write_deadlines(&sink, &holding.member_deadlines);
-    sink_number(&sink, RDB_VERSION_WRITTEN, VERSION_SIZE);
-    Slice written = {sink.bytes.data + start, sink.bytes.length - start};
-    sink_number(&sink, crc64_extend(0, written), RDB_CHECKSUM_SIZE);
-    buffer_release(&sink.packed);
-    *payload = sink.bytes;
+    *payload = seal(&sink, payload->length, RDB_VERSION_WRITTEN);
+}
+
+static uint64_t version_of(Slice payload) {
+    RdbSource trailer =
+        source_of_bytes((Slice){payload.data + payload.length - TRAILER_SIZE, TRAILER_SIZE});
+    return source_unsigned(&trailer, VERSION_SIZE);
 }
 
 static bool trailer_is_right(Slice payload) {
@@ -46,9 +61,11 @@ RestoreOutcome rdb_restore(Slice payload, size_t key_length, const ValueLimits *
     if (!type || !type->codec) {
         return type ? RESTORE_UNKNOWN_TYPE : RESTORE_BAD_DATA;
     }
-    holding->value = type->codec->read(&source, (RdbReading){code, key_length, limits});
-    /* As in Redis, any other bytes may follow the value. */
     RdbDeadlines deadlines = {0};
+    bool from_valkey = version_of(payload) == RDB_VERSION_VALKEY;
+    holding->value =
+        type->codec->read(&source, (RdbReading){code, key_length, limits, from_valkey, &deadlines});
+    /* As in Redis, any other bytes may follow the value. */
     rdb_read_trailing_deadlines(&source, &deadlines);
     holding->member_deadlines = rdb_take_deadlines(&source, &deadlines, &holding->value);
     source_release(&source);

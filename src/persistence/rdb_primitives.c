@@ -132,6 +132,13 @@ double rdb_read_text_score(RdbSource *source) {
     return rdb_parse_score(source, (RdbString){.text = text});
 }
 
+Slice rdb_read_kept_string(RdbSource *source, Buffer *room) {
+    char digits[NUMBER_INTEGER_MAX];
+    room->length = 0;
+    buffer_append(room, rdb_spell(rdb_read_string(source), digits));
+    return buffer_slice(room);
+}
+
 void rdb_write_length(RdbSink *sink, uint64_t length) {
     if (length < 1 << 6) {
         sink_byte(sink, (uint8_t)length);
@@ -188,4 +195,15 @@ void rdb_write_aux(RdbSink *sink, const char *name, Slice value) {
     sink_byte(sink, OPCODE_AUX);
     rdb_write_string(sink, slice_of(name));
     rdb_write_string(sink, value);
+}
+
+static void write_members(MemberSink *members, const MemberBatch *batch) {
+    RdbSink *sink = ((RdbMemberWriter *)members)->sink;
+    for (size_t i = 0; i < batch->count; i++) {
+        rdb_write_string(sink, batch->members[i]);
+    }
+}
+
+RdbMemberWriter rdb_member_writer(RdbSink *sink) {
+    return (RdbMemberWriter){{write_members}, sink};
 }

@@ -4,6 +4,7 @@
 #include "rdb_sink.h"
 #include "rdb_source.h"
 #include "venn/base/number.h"
+#include "venn/values/members.h"
 
 /* A string, which is stored as a number if it spells one. */
 typedef struct {
@@ -22,6 +23,8 @@ size_t rdb_read_count(RdbSource *source, size_t item_size);
 /* The text stays valid while one score is read after it, and no longer. */
 RdbString rdb_read_string(RdbSource *source);
 
+/* The same, as a copy in `room`, for a string that must outlast the next. */
+Slice rdb_read_kept_string(RdbSource *source, Buffer *room);
 /* None of these gives NaN. */
 double rdb_read_score(RdbSource *source);
 double rdb_read_text_score(RdbSource *source);
@@ -30,4 +33,11 @@ double rdb_parse_score(RdbSource *source, RdbString string);
 void rdb_write_length(RdbSink *sink, uint64_t length);
 void rdb_write_string(RdbSink *sink, Slice text);
 void rdb_write_score(RdbSink *sink, double score);
+/* A sink that writes each member as a string. */
+typedef struct {
+    MemberSink members;
+    RdbSink *sink;
+} RdbMemberWriter;
+
+RdbMemberWriter rdb_member_writer(RdbSink *sink);
 void rdb_write_aux(RdbSink *sink, const char *name, Slice value);

@@ -4,20 +4,8 @@
 
 enum { CODE_PLAIN = 2, CODE_INTSET = 11, CODE_LISTPACK = 20 };
 
-typedef struct {
-    MemberSink members;
-    RdbSink *sink;
-} Writer;
-
-static void write_members(MemberSink *members, const MemberBatch *batch) {
-    RdbSink *sink = ((Writer *)members)->sink;
-    for (size_t i = 0; i < batch->count; i++) {
-        rdb_write_string(sink, batch->members[i]);
-    }
-}
-
 static void write_set(RdbSink *sink, const Value *set) {
-    Writer writer = {{write_members}, sink};
+    RdbMemberWriter writer = rdb_member_writer(sink);
     rdb_write_length(sink, value_count(set));
     members_emit(set, &writer.members);
 }
@@ -61,4 +49,4 @@ static Value read_set(RdbSource *source, RdbReading reading) {
     return set;
 }
 
-const RdbCodec rdb_set_codec = {TYPE_SET, CODE_PLAIN, write_set, read_set};
+const RdbCodec rdb_set_codec = {TYPE_SET, CODE_PLAIN, write_set, .read = read_set};

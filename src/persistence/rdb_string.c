@@ -17,4 +17,4 @@ static Value read_string(RdbSource *source, RdbReading reading) {
                             : string_make_integer(string.integer);
 }
 
-const RdbCodec rdb_string_codec = {TYPE_STRING, CODE_STRING, write_string, read_string};
+const RdbCodec rdb_string_codec = {TYPE_STRING, CODE_STRING, write_string, .read = read_string};

@@ -2,6 +2,7 @@
  * that Venn learns supplies an RdbCodec, and is named in its row of rdb_types.c. */
 #pragma once
 
+#include "rdb_deadlines.h"
 #include "rdb_primitives.h"
 #include "venn/values/loader.h"
 
@@ -10,6 +11,8 @@ typedef struct {
     uint8_t code;
     size_t key_length;
     const ValueLimits *limits;
+    bool from_valkey;        /* which has its own use for some codes */
+    RdbDeadlines *deadlines; /* takes those that are stored with the members */
 } RdbReading;
 
 typedef struct {
@@ -18,11 +21,15 @@ typedef struct {
     void (*write)(RdbSink *sink, const Value *value);
     /* Gives no value after a fault, and none for a collection without members. */
     Value (*read)(RdbSource *source, RdbReading reading);
+    /* NULL unless Redis has a form with members' deadlines. Writes its code too. */
+    void (*write_timed)(RdbSink *sink, const Value *value, const Deadlines *deadlines);
 } RdbCodec;
 
 extern const RdbCodec rdb_string_codec;
 extern const RdbCodec rdb_set_codec;
 extern const RdbCodec rdb_zset_codec;
+extern const RdbCodec rdb_hash_codec;
+extern const RdbCodec rdb_list_codec;
 
 typedef struct {
     const char *name;

@@ -5,13 +5,8 @@
 
 enum { CODE_TEXT_SCORES = 3, CODE_PLAIN = 5, CODE_ZIPLIST = 12, CODE_LISTPACK = 17 };
 
-typedef struct {
-    MemberSink members;
-    RdbSink *sink;
-} Writer;
-
 static void write_members(MemberSink *members, const MemberBatch *batch) {
-    RdbSink *sink = ((Writer *)members)->sink;
+    RdbSink *sink = ((RdbMemberWriter *)members)->sink;
     for (size_t i = 0; i < batch->count; i++) {
         rdb_write_string(sink, batch->members[i]);
         rdb_write_score(sink, batch->scores[i]);
@@ -20,7 +15,7 @@ static void write_members(MemberSink *members, const MemberBatch *batch) {
 
 /* Redis and Valkey load the highest score first fastest, and Venn either direction. */
 static void write_zset(RdbSink *sink, const Value *zset) {
-    Writer writer = {{write_members}, sink};
+    RdbMemberWriter writer = {{write_members}, sink};
     rdb_write_length(sink, value_count(zset));
     zset_emit(zset, (RankSpan){0, value_count(zset)}, DESCENDING, &writer.members);
 }
@@ -93,4 +88,4 @@ static Value read_zset(RdbSource *source, RdbReading reading) {
     return zset;
 }
 
-const RdbCodec rdb_zset_codec = {TYPE_ZSET, CODE_PLAIN, write_zset, read_zset};
+const RdbCodec rdb_zset_codec = {TYPE_ZSET, CODE_PLAIN, write_zset, .read = read_zset};

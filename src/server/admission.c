@@ -93,6 +93,7 @@ void admission_accept(Server *server, uv_stream_t *listener) {
 static bool is_waiting(const Connection *connection) {
     ClientState state = connection->client.state;
     return state == CLIENT_BLOCKED || state == CLIENT_PARKED || state == CLIENT_WORKING ||
+           client_is_subscriber(&connection->client) || client_is_monitor(&connection->client) ||
            !list_is_empty(&connection->due_link);
 }
 

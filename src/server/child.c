@@ -72,6 +72,7 @@ void child_start(Server *server, ChildKind kind, ChildWork *work, const void *ar
     } else {
         child->forks++;
         child->fork_us = clock_steady_us() - start;
+        latency_add(server, LATENCY_FORK, child->fork_us);
     }
 }
 

@@ -189,6 +189,46 @@ static void client_unblock(Call *call) {
     reply_integer(call->reply, blocked);
 }
 
+static void set_switch(Call *call, bool *field) {
+    static const char *const words[] = {"OFF", "ON"};
+    bool on = args_choice(&call->args, words, COUNT_OF(words), ERROR_SYNTAX);
+    if (!call_refuse_bad_args(call)) {
+        *field = on;
+        reply_ok(call->reply);
+    }
+}
+
+static void client_no_evict(Call *call) {
+    set_switch(call, &call->client->is_spared);
+}
+
+static void client_no_touch(Call *call) {
+    set_switch(call, &call->client->leaves_no_trace);
+}
+
+static void client_pause(Call *call) {
+    static const char *const modes[] = {"WRITE", "ALL"};
+    Args *args = &call->args;
+    if (args_left(args) > 2) {
+        call_refuse_subcommand(call);
+        return;
+    }
+    Slice time = args_next(args);
+    bool all = !args_more(args) || args_choice(args, modes, COUNT_OF(modes),
+                                               "ERR CLIENT PAUSE mode must be WRITE or ALL");
+    int64_t milliseconds = call_parse_milliseconds(call, time);
+    if (!call_refuse_bad_args(call)) {
+        upkeep_pause(call->command->context, all ? PAUSE_ALL : PAUSE_WRITES,
+                     (uint64_t)milliseconds);
+        reply_ok(call->reply);
+    }
+}
+
+static void client_unpause(Call *call) {
+    upkeep_unpause(call->command->context);
+    reply_ok(call->reply);
+}
+
 enum { FLAGS = CMD_NOSCRIPT | CMD_LOADING | CMD_STALE };
 #define ON_ALL_NODES "request_policy:all_nodes response_policy:all_succeeded"
 
@@ -221,6 +261,15 @@ static const Command commands[] = {
      .since = "2.4.0"},
     {"client|unblock", client_unblock, -3, CMD_ADMIN | FLAGS, .syntax = "client-id [TIMEOUT|ERROR]",
      .summary = "Ends another connection's wait in a blocking command.", .since = "5.0.0"},
+    {"client|pause", client_pause, -3, CMD_ADMIN | FLAGS, .syntax = "timeout [WRITE|ALL]",
+     .summary = "Makes all commands, or all writes, wait for some milliseconds.", .since = "3.0.0"},
+    {"client|unpause", client_unpause, 2, CMD_ADMIN | FLAGS, .summary = "Ends a pause.",
+     .since = "6.2.0"},
+    {"client|no-evict", client_no_evict, 3, CMD_ADMIN | FLAGS, .syntax = "<ON|OFF>",
+     .summary = "Keeps maxmemory-clients from closing the connection.", .since = "7.0.0"},
+    {"client|no-touch", client_no_touch, 3, FLAGS, .syntax = "<ON|OFF>",
+     .summary = "Keeps the connection's commands from counting as uses of their keys.",
+     .since = "7.2.0"},
     {"client|help", call_reply_help, 2, CMD_LOADING | CMD_STALE,
      .summary = "Lists the subcommands of CLIENT.", .since = "5.0.0"},
 };

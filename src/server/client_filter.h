@@ -4,7 +4,7 @@
 #include "connection.h"
 #include "venn/commands/call.h"
 
-typedef enum { KIND_NORMAL, KIND_MASTER, KIND_REPLICA, KIND_PUBSUB } ClientKind;
+typedef enum { KIND_ANY, KIND_NORMAL, KIND_MASTER, KIND_REPLICA, KIND_PUBSUB } ClientKind;
 
 /* All zeros passes every connection. */
 typedef struct {

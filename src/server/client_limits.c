@@ -129,9 +129,10 @@ static bool has_outstayed_soft_limit(Connection *connection, const OutputLimit *
 
 bool client_limit_output(Connection *connection) {
     Server *server = connection->server;
-    const OutputLimit *limit = &server->config.output_limits[CLASS_NORMAL];
+    const OutputLimit *limit = &server->config.output_limits[connection_class(connection)];
     bool overflowed = connection->client.overflowed;
-    if (overflowed && server->config.engine.max_output != limit->hard) {
+    if (overflowed &&
+        server->config.engine.max_output != server->config.output_limits[CLASS_NORMAL].hard) {
         close_for(connection, "maxmemory-clients", &server->network.evicted_clients);
     } else if (overflowed || (limit->hard > 0 && connection_unsent(connection) >= limit->hard) ||
                has_outstayed_soft_limit(connection, limit)) {
@@ -142,12 +143,13 @@ bool client_limit_output(Connection *connection) {
 }
 
 void client_limits_tick(Server *server) {
-    const OutputLimit *limit = &server->config.output_limits[CLASS_NORMAL];
     Link *all = &server->connections.all;
-    for (Link *link = all->next; (limit->hard > 0 || limit->soft > 0) && link != all;) {
+    for (Link *link = all->next; link != all;) {
         Connection *connection = CONTAINER_OF(link, Connection, link);
         link = link->next;
-        client_limit_output(connection);
+        if (connection_unsent(connection) > 0) {
+            client_limit_output(connection);
+        }
     }
 }
 
@@ -175,7 +177,7 @@ static Connection *biggest_past(Server *server, size_t limit) {
     Link *all = &server->connections.all;
     for (Link *link = all->next; link != all; link = link->next) {
         Connection *connection = CONTAINER_OF(link, Connection, link);
-        size_t bytes = connection_memory(connection);
+        size_t bytes = connection->client.is_spared ? 0 : connection_memory(connection);
         total += bytes;
         if (bytes > most) {
             most = bytes;

@@ -34,16 +34,30 @@ static void report_state(Buffer *out, const Connection *connection) {
     const Transaction *transaction = &client->transaction;
     buffer_append(out, SLICE(" flags="));
     size_t unflagged = out->length;
-    buffer_printf(out, "%s%s%s%s%s", transaction->open ? "x" : "",
-                  client->state == CLIENT_BLOCKED ? "b" : "", client->watch_broken ? "d" : "",
-                  client->state == CLIENT_CLOSING ? "c" : "",
-                  connection_is_unix(connection) ? "U" : "");
+    const struct {
+        char letter;
+        bool applies;
+    } flags[] = {
+        {'O', client_is_monitor(client)},
+        {'P', client_is_subscriber(client)},
+        {'x', transaction->open},
+        {'b', client->state == CLIENT_BLOCKED || client->is_paused},
+        {'d', client->watch_broken},
+        {'c', client->state == CLIENT_CLOSING},
+        {'U', connection_is_unix(connection)},
+        {'e', client->is_spared},
+        {'T', client->leaves_no_trace},
+    };
+    for (size_t i = 0; i < COUNT_OF(flags); i++) {
+        buffer_append(out, (Slice){&flags[i].letter, flags[i].applies});
+    }
     if (out->length == unflagged) {
         buffer_append(out, SLICE("N"));
     }
-    buffer_printf(out, " db=%zu sub=0 psub=0 ssub=0 multi=%" PRId64 " watch=%zu",
-                  db_index(client->db), transaction->open ? (int64_t)transaction->count : -1,
-                  client->watched.count);
+    buffer_printf(out, " db=%zu sub=%zu psub=%zu ssub=%zu multi=%" PRId64 " watch=%zu",
+                  db_index(client->db), client->topics[TOPIC_CHANNEL].count,
+                  client->topics[TOPIC_PATTERN].count, client->topics[TOPIC_SHARD_CHANNEL].count,
+                  transaction->open ? (int64_t)transaction->count : -1, client->watched.count);
 }
 
 /* Requests are parsed in place, so only a command that waits has arguments of its own. Replies

@@ -87,6 +87,12 @@ typedef struct {
     size_t rewrite_percent;
     size_t rewrite_min_size;
 
+    size_t slowlog_threshold; /* microseconds; negative is never */
+    size_t slowlog_length;
+    size_t slowlog_arguments;
+    size_t slowlog_argument_bytes;
+    size_t latency_threshold; /* milliseconds; 0 is never */
+
     size_t hz;
     LogLevel log_level;
     Buffer log_file;

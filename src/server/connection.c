@@ -110,11 +110,15 @@ void connection_finish(Connection *connection) {
 
 size_t connection_memory(const Connection *connection) {
     const Client *client = &connection->client;
-    return sizeof *connection + connection->input.capacity + mem_size(client->held.argv) +
-           client->transaction.bytes + client->watched.bytes + client->awaited.bytes +
-           reply_memory(&client->reply) + reply_memory(&connection->outbox) +
-           mem_size(client->name) + mem_size(client->library_name) +
-           mem_size(client->library_version);
+    size_t listening = reply_memory(&client->pushes);
+    for (size_t i = 0; i < TOPIC_KINDS; i++) {
+        listening += client->topics[i].bytes;
+    }
+    return sizeof *connection + listening + connection->input.capacity +
+           mem_size(client->held.argv) + client->transaction.bytes + client->watched.bytes +
+           client->awaited.bytes + reply_memory(&client->reply) +
+           reply_memory(&connection->outbox) + mem_size(client->name) +
+           mem_size(client->library_name) + mem_size(client->library_version);
 }
 
 void connections_start(Server *server) {

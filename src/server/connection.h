@@ -72,7 +72,13 @@ static inline size_t connection_backlog(const Connection *connection) {
 }
 
 static inline size_t connection_unsent(const Connection *connection) {
-    return reply_pending(&connection->client.reply) + reply_pending(&connection->outbox);
+    return reply_pending(&connection->client.reply) + reply_pending(&connection->client.pushes) +
+           reply_pending(&connection->outbox);
+}
+
+/* A monitor counts as a normal client. */
+static inline ClientClass connection_class(const Connection *connection) {
+    return client_is_subscriber(&connection->client) ? CLASS_PUBSUB : CLASS_NORMAL;
 }
 
 static inline Connection *connection_of(Client *client) {

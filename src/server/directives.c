@@ -2,6 +2,7 @@
 #include "admission.h"
 #include "client_limits.h"
 #include "default_user.h"
+#include "event_classes.h"
 #include "server.h"
 #include "service.h"
 
@@ -170,12 +171,38 @@ const Directive own_directives[] = {
     {"zset-max-listpack-value", FIELD(BYTES, engine.limits.zset_listpack_value), .initial = "64",
      .description = "The longest member of a sorted set that is encoded as a listpack.",
      .alias = "zset-max-ziplist-value", .max = INT64_MAX},
+    {"hash-max-listpack-entries", FIELD(INTEGER, engine.limits.hash_listpack_entries),
+     .initial = "512", .description = "The most fields of a hash that is encoded as a listpack.",
+     .alias = "hash-max-ziplist-entries", .max = INT64_MAX},
+    {"hash-max-listpack-value", FIELD(BYTES, engine.limits.hash_listpack_value), .initial = "64",
+     .description = "The longest field or value of a hash that is encoded as a listpack.",
+     .alias = "hash-max-ziplist-value", .max = INT64_MAX},
+    {"list-max-listpack-size", FIELD(INTEGER, engine.limits.list_listpack_size), .initial = "-2",
+     .description = "The size up to which OBJECT ENCODING calls a list a listpack: elements, or "
+                    "from -1 to -5, 4 to 64 KB.",
+     .alias = "list-max-ziplist-size", .min = INT_MIN, .max = INT_MAX},
     {"hll-sparse-max-bytes", FIELD(BYTES, engine.limits.hll_sparse_bytes), .initial = "3000",
      .description = "The longest HyperLogLog that stays sparse. A dense one takes 12 KB.",
      .max = INT64_MAX},
     {"job-threshold", FIELD(INTEGER, engine.job_threshold), .initial = "10000",
      .description = "The estimated members from which a command runs on a worker. Not in Redis.",
      .max = INT64_MAX},
+
+    {"notify-keyspace-events", FIELD(CUSTOM, engine.event_classes), .initial = "",
+     .description = "Which keyspace notifications are published, in Redis's letters.",
+     .format = &event_classes_format},
+    {"slowlog-log-slower-than", FIELD(INTEGER, slowlog_threshold), .initial = "10000",
+     .description = "The microseconds from which SLOWLOG keeps a command. -1 is never.", .min = -1,
+     .max = INT64_MAX, .follow = observation_follow},
+    {"slowlog-max-len", FIELD(INTEGER, slowlog_length), .initial = "128",
+     .description = "How many commands it keeps.", .max = INT64_MAX},
+    {"slowlog-entry-max-argc", FIELD(INTEGER, slowlog_arguments), .initial = "32",
+     .description = "How many arguments it keeps of each.", .min = 2, .max = INT_MAX},
+    {"slowlog-entry-max-string-len", FIELD(INTEGER, slowlog_argument_bytes), .initial = "128",
+     .description = "How many bytes it keeps of an argument.", .min = 1, .max = INT64_MAX},
+    {"latency-monitor-threshold", FIELD(INTEGER, latency_threshold), .initial = "0",
+     .description = "The milliseconds from which LATENCY keeps a spike. 0 is never.",
+     .max = INT64_MAX, .follow = observation_follow},
 
     {"dir", FIELD(TEXT, dir), .initial = ".",
      .description = "The working directory, which holds the data files.", .access = SET_PROTECTED,

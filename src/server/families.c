@@ -7,6 +7,9 @@ extern const CommandFamily debug_commands;
 extern const CommandFamily info_commands;
 extern const CommandFamily memory_commands;
 extern const CommandFamily client_commands;
+extern const CommandFamily monitor_commands;
+extern const CommandFamily slowlog_commands;
+extern const CommandFamily latency_commands;
 extern const CommandFamily storage_commands;
 
 // clang-format off
@@ -17,6 +20,9 @@ static const CommandFamily *const families[] = {
     &info_commands,
     &memory_commands,
     &client_commands,
+    &monitor_commands,
+    &slowlog_commands,
+    &latency_commands,
     &storage_commands,
 };
 // clang-format on

@@ -8,12 +8,20 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-static size_t count_timed_waits(Server *server) {
-    size_t count = 0;
+typedef struct {
+    size_t timed_waits;
+    size_t paused;
+    size_t subscribers;
+} Headcount;
+
+static Headcount count_heads(Server *server) {
+    Headcount count = {0};
     Link *all = &server->connections.all;
     for (Link *link = all->next; link != all; link = link->next) {
         const Client *client = &CONTAINER_OF(link, Connection, link)->client;
-        count += client->state == CLIENT_BLOCKED && client->wait.timeout > 0;
+        count.timed_waits += client->state == CLIENT_BLOCKED && client->wait.timeout > 0;
+        count.paused += client->is_paused;
+        count.subscribers += client_is_subscriber(client);
     }
     return count;
 }
@@ -21,15 +29,15 @@ static size_t count_timed_waits(Server *server) {
 void info_clients(Server *server, Buffer *out) {
     const Waitlists *blocked = &server->engine.blocking.lists;
     const Waitlists *watching = &server->engine.watches.lists;
+    Headcount heads = count_heads(server);
     info_count(out, "connected_clients", server->connections.count);
     info_count(out, "cluster_connections", 0);
     info_count(out, "maxclients", server->config.max_clients);
-    info_count(out, "blocked_clients", blocked->client_count);
+    info_count(out, "blocked_clients", blocked->client_count + heads.paused);
     info_count(out, "tracking_clients", 0);
-    info_count(out, "pubsub_clients", 0);
+    info_count(out, "pubsub_clients", heads.subscribers);
     info_count(out, "watching_clients", watching->client_count);
-    info_count(out, "clients_in_timeout_table",
-               blocked->client_count ? count_timed_waits(server) : 0);
+    info_count(out, "clients_in_timeout_table", heads.timed_waits);
     info_count(out, "total_watched_keys", watching->key_count);
     info_count(out, "total_blocking_keys", blocked->key_count);
     info_count(out, "parked_clients", server->engine.jobs.parked_count);
@@ -70,8 +78,9 @@ void info_stats(Server *server, Buffer *out) {
     info_count(out, "evicted_clients", server->network.evicted_clients);
     info_count(out, "keyspace_hits", engine->stats.hits);
     info_count(out, "keyspace_misses", engine->stats.misses);
-    info_count(out, "pubsub_channels", 0);
-    info_count(out, "pubsub_patterns", 0);
+    info_count(out, "pubsub_channels", engine->pubsub.topics[TOPIC_CHANNEL].key_count);
+    info_count(out, "pubsub_patterns", engine->pubsub.topics[TOPIC_PATTERN].key_count);
+    info_count(out, "pubsubshard_channels", engine->pubsub.topics[TOPIC_SHARD_CHANNEL].key_count);
     info_signed(out, "latest_fork_usec", server->storage.child.fork_us);
     info_count(out, "total_forks", server->storage.child.forks);
     info_count(out, "total_error_replies", engine->stats.error_replies);

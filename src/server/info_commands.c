@@ -1,5 +1,6 @@
 /* INFO: which sections there are, and which of them a request asks for. */
 #include "info.h"
+#include "observation.h"
 #include "venn/commands/call.h"
 
 static void info_replication(Server *server, Buffer *out) {
@@ -33,6 +34,7 @@ static const Section sections[] = {
     {"Modules", NULL, true},
     {"Commandstats", info_commandstats, false},
     {"Errorstats", info_errorstats, true},
+    {"Latencystats", info_latencystats, false},
     {"Cluster", info_cluster, true},
     {"Keyspace", info_keyspace, true},
 };

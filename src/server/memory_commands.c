@@ -1,5 +1,7 @@
 /* MEMORY. */
 #include "allocator.h"
+#include "connection.h"
+#include "venn/base/mem.h"
 #include "venn/commands/call.h"
 
 /* Every value knows its size, so the number of samples is only checked. */
@@ -29,6 +31,87 @@ static void usage(Call *call) {
     }
 }
 
+typedef struct {
+    Reply pairs;
+    size_t count;
+} Figures;
+
+static Reply *add_figure(Figures *figures, const char *name) {
+    figures->count++;
+    reply_text(&figures->pairs, name);
+    return &figures->pairs;
+}
+
+static size_t clients_memory(Server *server) {
+    size_t bytes = 0;
+    Link *all = &server->connections.all;
+    for (Link *link = all->next; link != all; link = link->next) {
+        bytes += connection_memory(CONTAINER_OF(link, Connection, link));
+    }
+    return bytes;
+}
+
+/* Returns the bytes of all, and adds to `*keys`. */
+static size_t add_databases(Figures *figures, const Keyspace *keyspace, size_t *keys) {
+    size_t bytes = 0;
+    for (size_t i = 0; i < keyspace_db_count(keyspace); i++) {
+        const Db *db = keyspace_db(keyspace, i);
+        if (db_count(db) == 0) {
+            continue;
+        }
+        char name[NUMBER_INTEGER_MAX + sizeof "db."];
+        (void)snprintf(name, sizeof name, "db.%zu", i);
+        Reply *reply = add_figure(figures, name);
+        reply_map(reply, 2);
+        reply_text(reply, "overhead.hashtable.main");
+        reply_count(reply, db_memory(db) - db_deadline_memory(db));
+        reply_text(reply, "overhead.hashtable.expires");
+        reply_count(reply, db_deadline_memory(db));
+        bytes += db_memory(db);
+        *keys += db_count(db);
+    }
+    return bytes;
+}
+
+static void add_allocator(Figures *figures, size_t used) {
+    AllocatorFigures allocator;
+    if (allocator_figures(&allocator)) {
+        reply_count(add_figure(figures, "allocator.allocated"), allocator.allocated);
+        reply_count(add_figure(figures, "allocator.active"), allocator.active);
+        reply_count(add_figure(figures, "allocator.resident"), allocator.resident);
+    }
+    size_t resident = 0;
+    uv_resident_set_memory(&resident);
+    reply_double(add_figure(figures, "fragmentation"), (double)resident / (double)used);
+    reply_integer(add_figure(figures, "fragmentation.bytes"), (int64_t)resident - (int64_t)used);
+}
+
+static void stats(Call *call) {
+    Server *server = call->command->context;
+    size_t used = metrics_note_memory(&server->metrics);
+    size_t startup = server->metrics.startup_memory;
+    size_t grown = used > startup ? used - startup : 1;
+    size_t clients = clients_memory(server);
+    Figures figures = {reply_make(call->reply->protocol), 0};
+    reply_count(add_figure(&figures, "peak.allocated"), server->metrics.peak_memory);
+    reply_count(add_figure(&figures, "total.allocated"), used);
+    reply_count(add_figure(&figures, "startup.allocated"), startup);
+    reply_count(add_figure(&figures, "clients.normal"), clients);
+    size_t keys = 0;
+    size_t overhead = startup + clients + add_databases(&figures, server->engine.keyspace, &keys);
+    size_t dataset = used > overhead ? used - overhead : 0;
+    reply_count(add_figure(&figures, "overhead.total"), overhead);
+    reply_count(add_figure(&figures, "keys.count"), keys);
+    reply_count(add_figure(&figures, "keys.bytes-per-key"), keys > 0 ? grown / keys : 0);
+    reply_count(add_figure(&figures, "dataset.bytes"), dataset);
+    reply_double(add_figure(&figures, "dataset.percentage"), 100 * (double)dataset / (double)grown);
+    reply_double(add_figure(&figures, "peak.percentage"),
+                 100 * (double)used / (double)server->metrics.peak_memory);
+    add_allocator(&figures, used);
+    reply_map(call->reply, figures.count);
+    reply_splice(call->reply, &figures.pairs);
+}
+
 static void purge(Call *call) {
     if (allocator_purge()) {
         reply_ok(call->reply);
@@ -48,6 +131,9 @@ static const Command commands[] = {
      .syntax = "key [SAMPLES count]",
      .summary = "Returns the bytes that a key and its value take. Never needs to sample.",
      .since = "4.0.0"},
+    {"memory|stats", stats, 2, 0, .summary = "Returns what the memory is used for.",
+     .since = "4.0.0",
+     .tips = "nondeterministic_output request_policy:all_shards response_policy:special"},
     {"memory|purge", purge, 2, 0, .summary = "Returns unused pages to the system at once.",
      .since = "4.0.0", .tips = "request_policy:all_shards response_policy:all_succeeded"},
     {"memory|help", call_reply_help, 2, CMD_LOADING | CMD_STALE,

@@ -100,6 +100,7 @@ static void start(Server *server) {
     server_register_commands(server);
     connections_start(server);
     storage_start(server);
+    observation_start(server);
     metrics_start(server);
     upkeep_start(server);
 }
@@ -141,6 +142,7 @@ static void stop(Server *server) {
     connections_stop(server);
     workers_stop(&server->workers);
     storage_stop(server);
+    observation_stop(server);
     unwatch_signals(server);
     uv_run(&server->loop, UV_RUN_DEFAULT);
     uv_loop_close(&server->loop);

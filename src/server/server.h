@@ -4,6 +4,7 @@
 #include "directive.h"
 #include "listeners.h"
 #include "metrics.h"
+#include "observation.h"
 #include "service.h"
 #include "storage.h"
 #include "upkeep.h"
@@ -50,6 +51,7 @@ typedef struct Server {
     Listeners listeners;
     Upkeep upkeep;
     Metrics metrics;
+    Observations observations;
     Storage storage;
     Service service;
     uv_signal_t stop_signals[2];

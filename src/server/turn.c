@@ -30,11 +30,15 @@ static void do_nothing(uv_idle_t *handle) {
 }
 
 /* An active idle handle keeps libuv from sleeping in its next poll. */
+void turn_hurry(Server *server) {
+    uv_idle_start(&server->connections.keep_turning, do_nothing);
+}
+
 void turn_schedule(Connection *connection) {
     Connections *connections = &connection->server->connections;
     if (!connection->closed && list_is_empty(&connection->due_link)) {
         list_append(&connections->due, &connection->due_link);
-        uv_idle_start(&connections->keep_turning, do_nothing);
+        turn_hurry(connection->server);
     }
 }
 
@@ -252,6 +256,7 @@ static void clear_replies(Connection *connection) {
     connection->cleared_db = client->db;
     client->wrote = false;
     reply_splice(&connection->outbox, &client->reply);
+    reply_splice(&connection->outbox, &client->pushes);
 }
 
 void turn_send(Connection *connection) {
@@ -332,7 +337,7 @@ static void serve_due(uv_check_t *handle) {
     if (list_is_empty(&server->engine.jobs.retrying)) {
         uv_idle_stop(&connections->keep_turning);
     } else {
-        uv_idle_start(&connections->keep_turning, do_nothing);
+        turn_hurry(server);
     }
     storage_turn(server);
     while (!list_is_empty(&served)) {
@@ -345,11 +350,16 @@ static void serve_due(uv_check_t *handle) {
     connections->turn++;
 }
 
+static void on_pushed(Client *client) {
+    turn_schedule(connection_of(client));
+}
+
 void turn_start(Server *server) {
     Connections *connections = &server->connections;
     connections->read_space = mem_alloc(READ_SIZE);
     connections->turn = 1;
     server->engine.carry_on = carry_on;
+    server->engine.pubsub.pushed = on_pushed;
     uv_idle_init(&server->loop, &connections->keep_turning);
     uv_check_init(&server->loop, &connections->after_poll);
     uv_check_start(&connections->after_poll, serve_due);

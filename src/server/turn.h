@@ -8,3 +8,5 @@ void turn_schedule(Connection *connection);
 /* Sends what the socket will take at once, up to one turn's share. */
 void turn_send(Connection *connection);
 void turn_start(Server *server);
+/* Keeps the loop from sleeping before its next turn. */
+void turn_hurry(Server *server);

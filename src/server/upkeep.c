@@ -4,6 +4,7 @@
 
 #include "admission.h"
 #include "client_limits.h"
+#include "turn.h"
 #include "venn/base/clock.h"
 #include "venn/base/mem.h"
 
@@ -36,6 +37,7 @@ static void on_tick(uv_timer_t *tick) {
     }
     storage_tick(server);
     if (!server->engine.loading) {
+        engine_poll(&server->engine);
         uv_idle_start(&upkeep->sweep, sweep_one_slice);
     }
 }
@@ -51,6 +53,8 @@ void upkeep_start(Server *server) {
     upkeep->reaping = true;
     uv_timer_init(&server->loop, &upkeep->tick);
     uv_idle_init(&server->loop, &upkeep->sweep);
+    uv_timer_init(&server->loop, &upkeep->pause_end);
+    upkeep->pause_end.data = server;
     upkeep->tick.data = server;
     upkeep->sweep.data = server;
     upkeep_schedule(server);
@@ -58,5 +62,25 @@ void upkeep_start(Server *server) {
 
 void upkeep_stop(Server *server) {
     uv_close((uv_handle_t *)&server->upkeep.tick, NULL);
+    uv_close((uv_handle_t *)&server->upkeep.pause_end, NULL);
     uv_close((uv_handle_t *)&server->upkeep.sweep, NULL);
+}
+
+void upkeep_unpause(Server *server) {
+    uv_timer_stop(&server->upkeep.pause_end);
+    engine_pause(&server->engine, PAUSE_NONE);
+    turn_hurry(server);
+}
+
+static void on_pause_end(uv_timer_t *timer) {
+    upkeep_unpause(timer->data);
+}
+
+void upkeep_pause(Server *server, Pause pause, uint64_t milliseconds) {
+    uv_timer_t *timer = &server->upkeep.pause_end;
+    uv_update_time(&server->loop);
+    if (server->engine.pause == PAUSE_NONE || milliseconds > uv_timer_get_due_in(timer)) {
+        uv_timer_start(timer, on_pause_end, milliseconds, 0);
+    }
+    engine_pause(&server->engine, pause > server->engine.pause ? pause : server->engine.pause);
 }

@@ -1,6 +1,7 @@
-/* Sets and sorted sets as values: every operation goes to the layout. */
+/* Sets, sorted sets and hashes as values: every operation goes to the layout. */
 #include "layout.h"
 #include "value_ops.h"
+#include "venn/values/hash.h"
 #include "venn/values/set.h"
 #include "venn/values/zset.h"
 
@@ -8,9 +9,10 @@
 
 static const Layout *layout_of(const Value *value) {
     static const Layout *const layouts[LAYOUT_COUNT] = {
-        [LAYOUT_INTSET] = &intset_layout,     [LAYOUT_INTRUNS] = &intruns_layout,
-        [LAYOUT_LISTPACK] = &listpack_layout, [LAYOUT_DICT] = &dict_layout,
-        [LAYOUT_SKIPLIST] = &skiplist_layout,
+        [LAYOUT_INTSET] = &intset_layout,           [LAYOUT_INTRUNS] = &intruns_layout,
+        [LAYOUT_LISTPACK] = &listpack_layout,       [LAYOUT_DICT] = &dict_layout,
+        [LAYOUT_SKIPLIST] = &skiplist_layout,       [LAYOUT_PAIRS] = &pairs_layout,
+        [LAYOUT_TIMED_PAIRS] = &timed_pairs_layout, [LAYOUT_FIELDS] = &fields_layout,
     };
     return layouts[value->layout];
 }
@@ -42,7 +44,8 @@ static size_t memory(const Value *value) {
 }
 
 static bool has_room(const Value *value, size_t members) {
-    if (value->layout == LAYOUT_DICT || value->layout == LAYOUT_SKIPLIST) {
+    if (value->layout == LAYOUT_DICT || value->layout == LAYOUT_SKIPLIST ||
+        value->layout == LAYOUT_FIELDS) {
         return arena_has_room(&((const Dict *)value->pointer)->arena, members);
     }
     Arena empty = arena_make(0);
@@ -61,7 +64,10 @@ static bool is_sound(const Value *value) {
     encoding_name, layout_name, copy, release, count_members, memory, has_room, prefetch, is_sound
 
 const ValueOps set_ops = {"set", COLLECTION_OPS, .remove = set_remove};
-const ValueOps zset_ops = {"zset", COLLECTION_OPS, .remove = zset_remove_all};
+const ValueOps zset_ops = {"zset", COLLECTION_OPS, .remove = zset_remove_all,
+                           .emit_span = zset_emit, .remove_span = zset_remove_span};
+const ValueOps hash_ops = {"hash", COLLECTION_OPS, .remove = hash_remove,
+                           .note_deadlines = hash_note_deadlines};
 
 bool members_walk(const Value *value, Walk *walk, MemberBatch *batch) {
     batch->count = 0;
@@ -98,7 +104,7 @@ void members_partition(const Value *value, size_t count, Random *random, MemberS
         parts[1].count = 0;
         for (size_t i = 0; i < batch.count; i++) {
             bool is_chosen = random_below(random, left--) < count;
-            batch_add(&parts[is_chosen], batch.members[i], batch.scores[i]);
+            batch_add_from(&parts[is_chosen], &batch, i);
             count -= is_chosen;
         }
         chosen->take(chosen, &parts[1]);
@@ -124,7 +130,7 @@ static void sift(MemberSink *sink, const MemberBatch *batch) {
     fresh.count = 0;
     for (size_t i = 0; i < batch->count; i++) {
         if (added[i]) {
-            batch_add(&fresh, batch->members[i], batch->scores[i]);
+            batch_add_from(&fresh, batch, i);
         }
     }
     sieve->next->take(sieve->next, &fresh);
@@ -132,7 +138,8 @@ static void sift(MemberSink *sink, const MemberBatch *batch) {
 
 void members_draw_distinct(const Value *value, size_t count, Random *random, MemberSink *sink) {
     enum { WALKED_PER_DRAW = 10 }; /* a draw and its bookkeeping cost as much as walking these */
-    if (count >= value_count(value) / WALKED_PER_DRAW || value->layout == LAYOUT_LISTPACK) {
+    if (count >= value_count(value) / WALKED_PER_DRAW ||
+        layout_of(value)->draw == listpack_layout.draw) {
         members_partition(value, count, random, sink, NULL);
         return;
     }

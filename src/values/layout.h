@@ -1,5 +1,5 @@
-/* The layouts of sets and sorted sets. Each supplies one table of operations, so the code above
- * them rarely asks which it has. */
+/* The layouts of sets, sorted sets and hashes. Each supplies one table of operations, so the code
+ * above them rarely asks which it has. */
 #pragma once
 
 #include "venn/containers/dict.h"
@@ -17,6 +17,9 @@ typedef enum {
     LAYOUT_LISTPACK, /* with scores in a sorted set */
     LAYOUT_DICT,
     LAYOUT_SKIPLIST,
+    LAYOUT_PAIRS,       /* a listpack of fields and values by turns */
+    LAYOUT_TIMED_PAIRS, /* the same, once a field has had a deadline */
+    LAYOUT_FIELDS,
     LAYOUT_COUNT,
 } LayoutId;
 
@@ -26,6 +29,34 @@ typedef struct {
     Dict dict;
     Skiplist order;
 } RankedDict;
+
+/* What LAYOUT_FIELDS points at. It too can be read as a LAYOUT_DICT, whose payload is a FieldValue.
+ */
+typedef struct {
+    Dict dict;
+    size_t outside_bytes;
+} FieldDict;
+
+enum { FIELD_INLINE_MAX = 15 };
+
+/* The bytes of a short value, or else the handle of a string. */
+typedef struct {
+    char bytes[FIELD_INLINE_MAX];
+    uint8_t length; /* above FIELD_INLINE_MAX if `bytes` hold a string's handle */
+} FieldValue;
+
+_Static_assert(sizeof(Value) <= FIELD_INLINE_MAX, "a handle fits in place of the bytes");
+
+/* No value if the bytes are inline. */
+static inline Value field_string(const FieldValue *value) {
+    Value string = {0};
+    if (value->length > FIELD_INLINE_MAX) {
+        memcpy(&string, value->bytes, sizeof string);
+    }
+    return string;
+}
+
+Slice field_bytes(const FieldValue *value);
 
 /* How far a walk has come. It starts as all zeros. */
 typedef struct {
@@ -56,6 +87,9 @@ extern const Layout intruns_layout;
 extern const Layout listpack_layout;
 extern const Layout dict_layout;
 extern const Layout skiplist_layout;
+extern const Layout pairs_layout;
+extern const Layout timed_pairs_layout;
+extern const Layout fields_layout;
 
 /* Scan cursors of LAYOUT_DICT have this bit and those of LAYOUT_INTRUNS lack it. A scan whose set
  * has changed from one to the other notices, and starts again. */
@@ -74,6 +108,11 @@ static inline void batch_add(MemberBatch *batch, Slice member, double score) {
     batch->scores[batch->count++] = score;
 }
 
+static inline void batch_add_from(MemberBatch *batch, const MemberBatch *other, size_t index) {
+    memcpy(&batch->values[batch->count], &other->values[index], sizeof(Slice));
+    batch_add(batch, other->members[index], other->scores[index]);
+}
+
 static inline void batch_add_integer(MemberBatch *batch, int64_t member) {
     char *digits = batch->digits[batch->count];
     batch_add(batch, (Slice){digits, number_format_integer(member, digits)}, 1);
@@ -81,7 +120,7 @@ static inline void batch_add_integer(MemberBatch *batch, int64_t member) {
 
 static inline double dict_score(const Dict *dict, Handle handle) {
     double score = 1;
-    if (dict->arena.payload_size > 0) {
+    if (dict->arena.payload_size == sizeof score) {
         memcpy(&score, dict_payload(dict, handle), sizeof score);
     }
     return score;

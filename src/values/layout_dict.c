@@ -1,4 +1,4 @@
-/* The two layouts that are built on a dict: a set's, and a sorted set's with its skiplist. */
+/* The layouts that are built on a dict: a set's, a sorted set's with its skiplist, and a hash's. */
 #include "layout.h"
 #include "venn/base/mem.h"
 
@@ -44,6 +44,9 @@ static void fill(const Dict *dict, const Handle *handles, size_t count, MemberBa
         batch->members[i] = dict_key(dict, handles[i]);
         batch->scores[i] = dict_score(dict, handles[i]);
     }
+    for (size_t i = 0; dict->arena.payload_size == sizeof(FieldValue) && i < count; i++) {
+        batch->values[i] = field_bytes(dict_payload(dict, handles[i]));
+    }
     batch->count = count;
 }
 
@@ -86,44 +89,40 @@ static void look_up(const Value *value, const Slice *members, size_t count, doub
 typedef struct {
     const Dict *dict;
     MemberSink *sink;
-    MemberBatch batch;
+    size_t count;
+    Handle handles[MEMBER_BATCH];
 } Scanned;
+
+static void hand_over(Scanned *scanned) {
+    MemberBatch batch;
+    fill(scanned->dict, scanned->handles, scanned->count, &batch);
+    scanned->sink->take(scanned->sink, &batch);
+    scanned->count = 0;
+}
 
 static void gather(void *context, Handle handle) {
     Scanned *scanned = context;
-    batch_add(&scanned->batch, dict_key(scanned->dict, handle), dict_score(scanned->dict, handle));
-    if (scanned->batch.count == MEMBER_BATCH) {
-        scanned->sink->take(scanned->sink, &scanned->batch);
-        scanned->batch.count = 0;
+    scanned->handles[scanned->count++] = handle;
+    if (scanned->count == MEMBER_BATCH) {
+        hand_over(scanned);
     }
 }
 
 static uint64_t scan(const Value *value, uint64_t cursor, size_t count, MemberSink *sink) {
-    Scanned scanned;
-    scanned.dict = value->pointer;
-    scanned.sink = sink;
-    scanned.batch.count = 0;
+    Scanned scanned = {.dict = value->pointer, .sink = sink};
     cursor = cursor & DICT_CURSOR_MARK ? cursor ^ DICT_CURSOR_MARK : 0;
     cursor =
         hashtable_scan(&scanned.dict->table, &scanned.dict->arena, cursor, count, gather, &scanned);
-    sink->take(sink, &scanned.batch);
+    hand_over(&scanned);
     return cursor == 0 ? 0 : cursor | DICT_CURSOR_MARK;
 }
 
-const Layout dict_layout = {
-    .name = "hashtable",
-    .encoding = "hashtable",
-    .copy = copy,
-    .free = release,
-    .count = count_members,
-    .memory = memory,
-    .is_sound = is_sound,
-    .prefetch = prefetch,
-    .walk = walk_members,
-    .draw = draw,
-    .look_up = look_up,
-    .scan = scan,
-};
+#define DICT_READERS                                                                               \
+    .count = count_members, .prefetch = prefetch, .walk = walk_members, .draw = draw,              \
+    .look_up = look_up, .scan = scan
+
+const Layout dict_layout = {"hashtable",      "hashtable",          copy,        release,
+                            .memory = memory, .is_sound = is_sound, DICT_READERS};
 
 static void *copy_ranked(const void *container) {
     const RankedDict *ranked = container;
@@ -154,17 +153,69 @@ static bool ranked_is_sound(const void *container) {
     return sound;
 }
 
-const Layout skiplist_layout = {
-    .name = "skiplist",
-    .encoding = "skiplist",
-    .copy = copy_ranked,
-    .free = release_ranked,
-    .count = count_members,
-    .memory = memory_of_ranked,
-    .is_sound = ranked_is_sound,
-    .prefetch = prefetch,
-    .walk = walk_members,
-    .draw = draw,
-    .look_up = look_up,
-    .scan = scan,
-};
+const Layout skiplist_layout = {"skiplist",
+                                "skiplist",
+                                copy_ranked,
+                                release_ranked,
+                                .memory = memory_of_ranked,
+                                .is_sound = ranked_is_sound,
+                                DICT_READERS};
+
+/* Steps to the next field whose value is outside its record. NULL at the end. */
+static FieldValue *next_long_value(const FieldDict *fields, Handle *position) {
+    Handle handle;
+    while (fields->outside_bytes > 0 && arena_walk(&fields->dict.arena, position, &handle, 1) > 0) {
+        FieldValue *value = dict_payload(&fields->dict, handle);
+        if (value->length > FIELD_INLINE_MAX) {
+            return value;
+        }
+    }
+    return NULL;
+}
+
+static void *copy_fields(const void *container) {
+    const FieldDict *fields = container;
+    FieldDict *result = mem_alloc(sizeof *result);
+    *result = (FieldDict){dict_copy(&fields->dict), fields->outside_bytes};
+    size_t bytes = 0;
+    Handle position = 0;
+    for (FieldValue *value; (value = next_long_value(result, &position));) {
+        Value original = field_string(value);
+        Value string = value_copy(&original);
+        memcpy(value->bytes, &string, sizeof string);
+        bytes += value_memory(&string);
+    }
+    result->outside_bytes = bytes;
+    return result;
+}
+
+static void release_fields(void *container) {
+    Handle position = 0;
+    for (const FieldValue *value; (value = next_long_value(container, &position));) {
+        Value string = field_string(value);
+        value_free(&string);
+    }
+    release(container);
+}
+
+static size_t memory_of_fields(const void *container) {
+    return memory(container) + sizeof(size_t) + ((const FieldDict *)container)->outside_bytes;
+}
+
+static bool fields_are_sound(const void *container) {
+    size_t bytes = 0;
+    Handle position = 0;
+    for (const FieldValue *value; (value = next_long_value(container, &position));) {
+        Value string = field_string(value);
+        bytes += value_memory(&string);
+    }
+    return dict_is_sound(container) && bytes == ((const FieldDict *)container)->outside_bytes;
+}
+
+const Layout fields_layout = {"hashtable",
+                              "hashtable",
+                              copy_fields,
+                              release_fields,
+                              .memory = memory_of_fields,
+                              .is_sound = fields_are_sound,
+                              DICT_READERS};

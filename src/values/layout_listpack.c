@@ -27,15 +27,33 @@ static void prefetch(ValueLookup *lookup, int stage) {
     }
 }
 
+static size_t count_pairs(const void *list) {
+    return listpack_count(list) / 2;
+}
+
+static size_t entries_per_member(const Value *value) {
+    return value->type == TYPE_HASH ? 2 : 1;
+}
+
 static double score_of(const Value *value, ListpackEntry entry) {
-    return value->type == TYPE_SET ? 1 : entry.score;
+    return value->type == TYPE_ZSET ? entry.score : 1;
+}
+
+/* Returns the position of the next member. */
+static size_t read_member(const Value *value, size_t position, MemberBatch *batch, size_t place) {
+    ListpackEntry entry = listpack_at(value->pointer, position);
+    batch->members[place] = entry.member;
+    batch->scores[place] = score_of(value, entry);
+    if (value->type == TYPE_HASH) {
+        entry = listpack_at(value->pointer, entry.next);
+        batch->values[place] = entry.member;
+    }
+    return entry.next;
 }
 
 static void walk_members(const Value *value, Walk *walk, MemberBatch *batch) {
     while (batch->count < MEMBER_BATCH && walk->position < listpack_end(value->pointer)) {
-        ListpackEntry entry = listpack_at(value->pointer, walk->position);
-        batch_add(batch, entry.member, score_of(value, entry));
-        walk->position = entry.next;
+        walk->position = read_member(value, walk->position, batch, batch->count++);
     }
 }
 
@@ -44,7 +62,9 @@ static void draw(const Value *value, Random *random, MemberBatch *batch) {
     const Listpack *list = value->pointer;
     uint64_t draws[MEMBER_BATCH]; /* index * MEMBER_BATCH + place in the batch */
     for (size_t place = 0; place < batch->count; place++) {
-        uint64_t next = random_below(random, listpack_count(list)) * MEMBER_BATCH + place;
+        uint64_t next =
+            random_below(random, listpack_count(list) / entries_per_member(value)) * MEMBER_BATCH +
+            place;
         size_t at = place;
         for (; at > 0 && draws[at - 1] > next; at--) {
             draws[at] = draws[at - 1];
@@ -54,33 +74,27 @@ static void draw(const Value *value, Random *random, MemberBatch *batch) {
     size_t position = 0;
     size_t index = 0;
     for (size_t i = 0; i < batch->count; i++) {
-        position = listpack_skip(list, position, draws[i] / MEMBER_BATCH - index);
+        position = listpack_skip(list, position,
+                                 (draws[i] / MEMBER_BATCH - index) * entries_per_member(value));
         index = draws[i] / MEMBER_BATCH;
-        ListpackEntry entry = listpack_at(list, position);
-        batch->members[draws[i] % MEMBER_BATCH] = entry.member;
-        batch->scores[draws[i] % MEMBER_BATCH] = score_of(value, entry);
+        read_member(value, position, batch, draws[i] % MEMBER_BATCH);
     }
 }
 
 static void look_up(const Value *value, const Slice *members, size_t count, double *scores) {
     const Listpack *list = value->pointer;
     for (size_t i = 0; i < count; i++) {
-        size_t position = listpack_find(list, members[i], NULL);
+        size_t position = value->type == TYPE_HASH ? listpack_find_key(list, members[i])
+                                                   : listpack_find(list, members[i], NULL);
         scores[i] =
             position < listpack_end(list) ? score_of(value, listpack_at(list, position)) : NAN;
     }
 }
 
-const Layout listpack_layout = {
-    .name = "listpack",
-    .encoding = "listpack",
-    .copy = copy,
-    .free = release,
-    .count = count_members,
-    .memory = mem_size,
-    .is_sound = is_sound,
-    .prefetch = prefetch,
-    .walk = walk_members,
-    .draw = draw,
-    .look_up = look_up,
-};
+#define PACKED_LAYOUT                                                                              \
+    .name = "listpack", .copy = copy, .free = release, .memory = mem_size, .is_sound = is_sound,   \
+    .prefetch = prefetch, .walk = walk_members, .draw = draw, .look_up = look_up
+
+const Layout listpack_layout = {PACKED_LAYOUT, .encoding = "listpack", .count = count_members};
+const Layout pairs_layout = {PACKED_LAYOUT, .encoding = "listpack", .count = count_pairs};
+const Layout timed_pairs_layout = {PACKED_LAYOUT, .encoding = "listpackex", .count = count_pairs};

@@ -201,13 +201,6 @@ static size_t string_memory(const Value *string) {
     return form_of(string) == FORM_BLOCK ? mem_size(block_of(string)) : 0;
 }
 
-/* A string's limit is in bytes and is a setting, so the commands that lengthen one check it. */
-static bool string_has_room(const Value *string, size_t members) {
-    (void)string;
-    (void)members;
-    return true;
-}
-
 static void string_prefetch(ValueLookup *lookup, int stage) {
     if (stage == 0 && form_of(&lookup->value) == FORM_BLOCK) {
         mem_prefetch(lookup->value.pointer);
@@ -231,7 +224,6 @@ const ValueOps string_ops = {
     .free = string_free,
     .count = string_count,
     .memory = string_memory,
-    .has_room = string_has_room,
     .prefetch = string_prefetch,
     .is_sound = string_is_sound,
 };

@@ -1,9 +1,8 @@
 #include "value_ops.h"
 
 static const ValueOps *const ops_by_type[TYPE_COUNT] = {
-    [TYPE_STRING] = &string_ops,
-    [TYPE_SET] = &set_ops,
-    [TYPE_ZSET] = &zset_ops,
+    [TYPE_STRING] = &string_ops, [TYPE_SET] = &set_ops,    [TYPE_ZSET] = &zset_ops,
+    [TYPE_HASH] = &hash_ops,     [TYPE_LIST] = &chain_ops,
 };
 
 static bool is_absent(const Value *value) {
@@ -58,7 +57,8 @@ size_t value_cost(const Value *value, size_t members) {
 }
 
 bool value_has_room(const Value *value, size_t members) {
-    return is_absent(value) || ops_by_type[value->type]->has_room(value, members);
+    return is_absent(value) || !ops_by_type[value->type]->has_room ||
+           ops_by_type[value->type]->has_room(value, members);
 }
 
 bool value_names_members(const Value *value) {
@@ -67,6 +67,24 @@ bool value_names_members(const Value *value) {
 
 size_t value_remove(Value *value, const Slice *members, size_t count) {
     return ops_by_type[value->type]->remove(value, members, count);
+}
+
+void value_note_deadlines(Value *value) {
+    if (ops_by_type[value->type]->note_deadlines) {
+        ops_by_type[value->type]->note_deadlines(value);
+    }
+}
+
+void span_emit(const Value *value, RankSpan span, Direction direction, MemberSink *sink) {
+    if (rank_span_length(span) > 0) {
+        ops_by_type[value->type]->emit_span(value, span, direction, sink);
+    }
+}
+
+void span_remove(Value *value, RankSpan span) {
+    if (rank_span_length(span) > 0) {
+        ops_by_type[value->type]->remove_span(value, span);
+    }
 }
 
 void values_prefetch(ValueLookup *lookups, size_t count) {

@@ -1,7 +1,7 @@
 /* What a type supplies to value.c. */
 #pragma once
 
-#include "venn/values/value.h"
+#include "venn/values/span.h"
 
 /* Each stage may read what the one before it asked for. */
 enum { PREFETCH_STAGES = 3 };
@@ -14,14 +14,21 @@ typedef struct {
     void (*free)(Value *value);
     size_t (*count)(const Value *value);
     size_t (*memory)(const Value *value);
-    bool (*has_room)(const Value *value, size_t members);
+    bool (*has_room)(const Value *value, size_t members); /* NULL without a limit on them */
     void (*prefetch)(ValueLookup *lookup, int stage);
     bool (*is_sound)(const Value *value);
     /* NULL unless the members have names. */
     size_t (*remove)(Value *value, const Slice *members, size_t count);
+    /* May be NULL. Told that members are to have deadlines. */
+    void (*note_deadlines)(Value *value);
+    /* NULL unless the members are in order. */
+    void (*emit_span)(const Value *value, RankSpan span, Direction direction, MemberSink *sink);
+    void (*remove_span)(Value *value, RankSpan span);
     bool may_be_empty;
 } ValueOps;
 
 extern const ValueOps string_ops;
 extern const ValueOps set_ops;
 extern const ValueOps zset_ops;
+extern const ValueOps hash_ops;
+extern const ValueOps chain_ops;

@@ -1,16 +1,6 @@
 /* Every kind of range becomes a span of ranks, and spans are what is read and copied. */
 #include "zset_builder.h"
 
-RankSpan span_window(RankSpan span, Window window) {
-    if (window.offset < 0 || (size_t)window.offset >= rank_span_length(span)) {
-        return (RankSpan){0, 0};
-    }
-    size_t left = rank_span_length(span) - (size_t)window.offset;
-    size_t kept = window.count >= 0 && (size_t)window.count < left ? (size_t)window.count : left;
-    size_t start = window.direction == ASCENDING ? span.end - left : span.start + left - kept;
-    return (RankSpan){start, start + kept};
-}
-
 static size_t count_below_score(const Zset *zset, double bound, bool inclusive) {
     if (zset->layout == LAYOUT_SKIPLIST) {
         const RankedDict *ranked = zset->pointer;

@@ -6,7 +6,8 @@
 typedef struct {
     KeyObserver observer;
     Waitlists lists;
-    Link changed; /* lists whose key may have something to offer */
+    Link changed;  /* lists whose key may have something to offer */
+    size_t polled; /* clients whose wait is */
 } Blocking;
 
 void blocking_init(Blocking *blocking, Keyspace *keyspace);
@@ -16,3 +17,5 @@ void blocking_end(Blocking *blocking, Client *client);
 /* The client that has waited longest of those whose wait is over, or NULL. The
  * caller ends its wait before asking again. */
 Client *blocking_next(Blocking *blocking, int64_t now);
+/* Makes blocking_next look at the waits that are polled. */
+void blocking_poll(Blocking *blocking);

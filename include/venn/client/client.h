@@ -37,9 +37,10 @@ typedef struct {
     ValueType type;
     int64_t timeout; /* milliseconds; 0 is for ever */
     /* May be NULL. Decides in place of the type. `entry` is NULL for a key that is absent. */
-    bool (*is_over)(const HeldCommand *held, Slice key, const Entry *entry);
+    bool (*is_over)(const HeldCommand *held, Slice key, const Entry *entry, int64_t now);
     /* When it is served, the command goes on to use keys other than the one that ended the wait. */
     bool uses_other_keys;
+    bool is_polled; /* time alone may end it, so `is_over` is also asked at each blocking_poll */
 } Wait;
 
 /* The keys that one client has signed up for on one Waitlists. */
@@ -49,17 +50,26 @@ typedef struct {
     size_t bytes; /* that they would take if no other client shared a key */
 } Signups;
 
+typedef enum { TOPIC_CHANNEL, TOPIC_PATTERN, TOPIC_SHARD_CHANNEL, TOPIC_KINDS } TopicKind;
+
 typedef struct Client {
     uint64_t id;
     ClientState state;
     Db *db;
     Reply reply;
+    Reply pushes; /* messages, which join the replies between two commands */
     ReplyMode reply_mode;
     bool muted;      /* the current command's reply is dropped */
     bool overflowed; /* a reply has passed the limit on its output */
     bool wrote;      /* has changed data since the server last cleared this */
     bool authenticated;
-    bool local; /* connected over loopback */
+    bool is_script;       /* stands for a script, and has no connection */
+    bool leaves_no_trace; /* CLIENT NO-TOUCH */
+    bool is_spared;       /* CLIENT NO-EVICT */
+    bool local;           /* connected over loopback */
+
+    Signups topics[TOPIC_KINDS];
+    Link monitor_link;
 
     Transaction transaction;
     Signups watched;
@@ -69,6 +79,7 @@ typedef struct Client {
     Signups awaited;  /* while blocked */
     Wait wait;
     Link parked_link;
+    bool is_paused; /* is parked by CLIENT PAUSE */
     bool has_claims;
     bool joins;      /* no new job may start while it has them */
     struct Job *job; /* while working */
@@ -87,6 +98,15 @@ void client_release(Client *client);
 
 /* Replaces one of the client's texts. An empty `text` clears it. */
 void client_set_text(char **field, Slice text);
+
+static inline bool client_is_subscriber(const Client *client) {
+    return (client->topics[TOPIC_CHANNEL].count | client->topics[TOPIC_PATTERN].count |
+            client->topics[TOPIC_SHARD_CHANNEL].count) != 0;
+}
+
+static inline bool client_is_monitor(const Client *client) {
+    return !list_is_empty(&client->monitor_link);
+}
 
 HeldCommand held_command_make(struct CommandEntry *command, const Slice *argv, size_t argc);
 void held_command_release(HeldCommand *held);

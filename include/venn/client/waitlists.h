@@ -1,5 +1,5 @@
-/* For each key, the clients that have signed up for it, in order of arrival. WATCH and blocking
- * commands each keep one of these. */
+/* For each key, the clients that have signed up for it, in order of arrival. WATCH, blocking
+ * commands and subscriptions each keep their own. */
 #pragma once
 
 #include "venn/client/client.h"
@@ -12,6 +12,7 @@ typedef struct {
     Link flag_link; /* for the owner to queue the list on; unlinked when the list goes */
     Db *db;
     Slice key;
+    void *attachment; /* the owner's, of MEM_BUFFERS; freed with the list */
 } Waitlist;
 
 typedef struct {
@@ -36,5 +37,8 @@ void waitlists_release(Waitlists *lists);
 /* NULL when nobody waits for the key. */
 Waitlist *waitlists_find(const Waitlists *lists, const Db *db, Slice key);
 /* Does nothing if the client is on that key's list already. */
-void waitlists_join(Waitlists *lists, Signups *signups, Client *client, Db *db, Slice key);
+Waitlist *waitlists_join(Waitlists *lists, Signups *signups, Client *client, Db *db, Slice key);
+/* Does nothing if it is not. */
+void waitlists_leave(Waitlists *lists, Signups *signups, const Client *client, const Db *db,
+                     Slice key);
 void waitlists_leave_all(Waitlists *lists, Signups *signups);

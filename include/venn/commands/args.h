@@ -17,6 +17,7 @@ typedef struct {
     const char *error; /* static text, or NULL */
 } Args;
 
+/* NULL is no error. */
 void args_fail(Args *args, const char *error);
 size_t args_left(const Args *args);
 bool args_more(const Args *args);
@@ -34,10 +35,16 @@ bool args_take_flag(Args *args, const char *word, bool *flag);
 /* As args_take, but only if at least `operands` arguments follow it. */
 bool args_take_option(Args *args, const char *word, size_t operands);
 
+/* Takes one of the words, and returns its index. Anything else gives `error`, and 0. */
+size_t args_choice(Args *args, const char *const *words, size_t count, const char *error);
 /* A glob pattern that is short enough to compile. */
 Slice args_pattern(Args *args);
 
 int64_t args_integer(Args *args);
 /* Gives `error` both for what is no integer and for one below `min`. */
 int64_t args_integer_from(Args *args, int64_t min, const char *error);
+/* Any integer but the lowest. */
+int64_t args_negatable(Args *args);
+/* An integer that is not negative, where 0 stands for no limit and gives SIZE_MAX. */
+size_t args_limit(Args *args, const char *error);
 double args_double(Args *args, const char *error);

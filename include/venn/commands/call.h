@@ -18,6 +18,7 @@ struct Call {
     size_t members_changed; /* for a handler to set; otherwise the keys that it changes count */
     size_t reply_room;      /* a reply of more bytes is replaced by an error */
     bool atomic;            /* inside EXEC: it may neither block nor leave the loop */
+    bool was_blocked;       /* and has been shown to monitors then */
     bool deferred;          /* the commit of a job that left the loop */
 };
 
@@ -29,8 +30,18 @@ void call_refuse_arity(Call *call);
 void call_refuse_subcommand(Call *call);
 /* For a handler that can tell beforehand that its reply would pass `reply_room`. */
 void call_refuse_long_reply(Call *call);
+/* Shows the command to any monitors. */
+void call_show(const Call *call);
+/* The request as the client sent it, with any wrapper. */
+HeldCommand call_request(const Call *call);
 /* The reply of a HELP subcommand, made from the rows of its siblings. */
 void call_reply_help(Call *call);
+
+/* Names the changes that follow in keyspace notifications, in the row's class. NULL is none. */
+static inline void call_set_event(const Call *call, const char *name) {
+    keyspace_set_cause(call->engine->keyspace,
+                       (KeyEvent){name ? call->command->event.kind : 0, name});
+}
 
 /* Looks a key up for a hit or a miss, without marking it as used. NULL when absent. */
 Entry *call_inspect(Call *call, Slice key);
@@ -56,6 +67,8 @@ bool call_refuse_result(Call *call, Db *db, Slice key, Holding result);
  * number of members. */
 void call_store(Call *call, Slice key, Value result);
 
+/* A timeout in whole milliseconds. An error goes to the call's arguments. */
+int64_t call_parse_milliseconds(Call *call, Slice text);
 /* Makes the client wait for one of the keys, and then runs the command again, with the arguments
  * that `call->args` has now. Replies with a null array after the timeout, or at once inside EXEC.
  */

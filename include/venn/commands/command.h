@@ -40,7 +40,14 @@ typedef enum {
     CMD_SHOWS_HEALTH = 1 << 26, /* fails while writes do */
     CMD_MAY_WRITE = 1 << 27,    /* is no write to its client, but may leave an effect */
     CMD_STORES = 1 << 28,       /* VENN.STOREEX may run it */
+    CMD_PUBSUB = 1 << 29,       /* as COMMAND INFO reports it */
+    CMD_RUNS_SCRIPT = 1 << 30,  /* is recorded and monitored by the commands that it runs */
 } CommandFlag;
+
+/* Past what an enum holds. */
+#define CMD_WHILE_SUBSCRIBED (UINT64_C(1) << 31) /* a RESP2 subscriber may send it */
+
+typedef uint64_t CommandFlags;
 
 /* As COMMAND INFO reports them. A key that is not KEY_RO counts as written. */
 typedef enum {
@@ -53,10 +60,19 @@ typedef enum {
     KEY_INSERT = 1 << 6,
     KEY_DELETE = 1 << 7,
     KEY_VARIABLE_FLAGS = 1 << 8,
+    KEY_NOT_KEY = 1 << 9,  /* a shard channel */
+    KEY_ALTERED = 1 << 10, /* Venn's own: is written, though reported as KEY_RO */
     KEY_READ = KEY_RO | KEY_ACCESS,
     KEY_STORE = KEY_OW | KEY_UPDATE,
     KEY_POP = KEY_RW | KEY_ACCESS | KEY_DELETE,
 } KeyFlag;
+
+/* The arguments `first`, `first + step` and so on, `count` of them. */
+typedef struct {
+    size_t first;
+    size_t step;
+    size_t count;
+} KeyRange;
 
 typedef struct {
     int index; /* of the first key, or of the number of keys if `counted`; 0 in an unused spec */
@@ -64,31 +80,40 @@ typedef struct {
     int step;
     bool counted;
     unsigned flags;
+    /* Where it is not NULL, this finds the keys, and the other fields only describe them. */
+    KeyRange (*locate)(const Slice *argv, size_t argc);
+    const char *keyword; /* that they follow, which is sought from `index` on */
+    int share;           /* 2 if they are half of the arguments that are left */
 } KeySpec;
 
 // clang-format off
-#define KEY_AT(index, flags) {index, 0, 1, false, flags}
-#define KEYS_FROM(index, last, step, flags) {index, last, step, false, flags}
-/* Keys that only the command itself can find. */
-#define KEYS_UNKNOWN(flags) {-1, 0, 1, false, flags}
-#define KEYS_COUNTED(index, step, flags) {index, 0, step, true, flags}
+#define KEY_AT(index, flags_) {index, 0, 1, false, .flags = (flags_)}
+#define KEYS_FROM(index, last, step, flags_) {index, last, step, false, .flags = (flags_)}
+#define KEYS_COUNTED(index, step, flags_) {index, 0, step, true, .flags = (flags_)}
+/* Keys that no position describes. `locate` may be NULL. */
+#define KEYS_UNKNOWN(flags, locate_) {-1, 0, 1, false, flags, .locate = (locate_)}
 // clang-format on
 
-enum { COMMAND_KEY_SPECS = 2 };
+enum { COMMAND_KEY_SPECS = 3 };
 
 typedef struct {
     const char *name;            /* lower case; "client|id" for a subcommand, after its parent */
     void (*handler)(Call *call); /* NULL for a parent that cannot stand alone */
     int arity;                   /* counts the name; -n is at least n */
-    unsigned flags;
+    CommandFlags flags;
     KeySpec keys[COMMAND_KEY_SPECS];
     /* The arguments, as a manual writes them: `key [NX|XX] score member [score member ...]`.
      * Upper case is literal, brackets are optional, and <A|B> is a required choice. */
     const char *syntax;
     const char *summary;
-    const char *since; /* the version that introduced it: Redis's, or else Venn's */
-    const char *tips;  /* COMMAND INFO's, separated by spaces */
-    ValueType type;    /* for a handler that serves several types */
+    const char *since;      /* the version that introduced it: Redis's, or else Venn's */
+    const char *tips;       /* COMMAND INFO's, separated by spaces */
+    const char *categories; /* ACL categories that nothing else here implies, as "@set @list" */
+    /* The name of its changes in keyspace notifications, if not the command's. "" is none. */
+    const char *event;
+    /* May be NULL. Flags that only some of its requests have. */
+    CommandFlags (*flags_for)(const Slice *argv, size_t argc);
+    ValueType type; /* for a handler that serves several types */
     /* For a write that would not repeat exactly: writes what stands for it in the log. */
     void (*effect)(const Call *call);
     /* For prefetching: an argument that is looked up in the first key; -1 is the last. */
@@ -110,13 +135,6 @@ typedef struct {
     const Command *commands;
     size_t count;
 } CommandFamily;
-
-/* The arguments `first`, `first + step` and so on, `count` of them. */
-typedef struct {
-    size_t first;
-    size_t step;
-    size_t count;
-} KeyRange;
 
 /* Where a spec's keys stand in a request. None if the request gives a bad number of keys. */
 KeyRange key_spec_locate(const KeySpec *spec, const Slice *argv, size_t argc);

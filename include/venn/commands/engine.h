@@ -2,6 +2,7 @@
 #pragma once
 
 #include "venn/client/blocking.h"
+#include "venn/client/pubsub.h"
 #include "venn/client/watch.h"
 #include "venn/commands/passwords.h"
 #include "venn/commands/table.h"
@@ -29,6 +30,7 @@ typedef struct {
     MemoryLimit memory;
     Passwords passwords;
     Allowance debug_command;
+    unsigned event_classes; /* notify-keyspace-events */
 } EngineSettings;
 
 typedef struct {
@@ -47,6 +49,7 @@ typedef struct {
     Link parked;           /* clients, in order of arrival */
     Link retrying;         /* later arrivals, which have not had their try since the last commit */
     const Client *retried; /* the one that is having it */
+    Link paused;           /* clients that wait for a pause to end */
     size_t parked_count;
     size_t joiners;         /* parked clients that wait for all jobs */
     int64_t first_deadline; /* among the keys of running jobs that are not overdue */
@@ -55,7 +58,22 @@ typedef struct {
     void *when_idle_context;
 } Jobs;
 
+typedef enum { PAUSE_NONE, PAUSE_WRITES, PAUSE_ALL } Pause;
+
+typedef struct Engine Engine;
+
+/* What the server is told about the commands that run. */
 typedef struct {
+    Link monitors; /* clients */
+    /* Called for each command while there are any. */
+    void (*show)(const Call *call);
+    int64_t slow_us; /* INT64_MAX if none is slow */
+    /* `client` may be NULL. */
+    void (*report_slow)(Engine *engine, Client *client, const HeldCommand *request,
+                        int64_t microseconds);
+} Onlookers;
+
+struct Engine {
     const EngineSettings *settings;
     Executor *executor;
     /* Told when a client's wait ends: it has a new reply, and may take its next command. */
@@ -68,6 +86,9 @@ typedef struct {
     CommandTable *commands;
     Watches watches;
     Blocking blocking;
+    Pubsub pubsub;
+    Onlookers onlookers;
+    Pause pause;
     Jobs jobs;
     Random random;
     Reply discarded; /* takes the replies that nobody gets */
@@ -85,7 +106,8 @@ typedef struct {
     Dict errors; /* an error's code to its uint64_t count */
     int64_t now_us;
     CommandEntry *timed; /* the command that the time since `now_us` is charged to */
-} Engine;
+    size_t timed_calls;  /* how often it has run since */
+};
 
 /* Registers the commands of this layer. The engine must not move afterwards. */
 void engine_init(Engine *engine, const EngineSettings *settings, Executor *executor,
@@ -107,6 +129,12 @@ bool engine_needs_password(const Engine *engine, const Client *client);
  * `stop_at_us` on the wall clock. The requests are not needed afterwards. */
 size_t engine_run(Engine *engine, Client *client, const Request *requests, size_t count,
                   int64_t stop_at_us);
+
+/* Until the next call, such commands wait, and no key expires or is evicted. */
+void engine_pause(Engine *engine, Pause pause);
+/* Serves the blocked clients for whom something has changed without a command. Called at each tick.
+ */
+void engine_poll(Engine *engine);
 
 /* Ends a blocked client's wait with `error`, or as if it had timed out if that is NULL. */
 void engine_unblock(Engine *engine, Client *client, const char *error);

@@ -2,12 +2,16 @@
 #pragma once
 
 #include "venn/commands/command.h"
+#include "venn/keyspace/events.h"
+
+enum { LATENCY_BUCKETS = 32 };
 
 typedef struct {
     uint64_t calls;
     uint64_t microseconds;
     uint64_t rejected;
     uint64_t failed;
+    uint64_t latencies[LATENCY_BUCKETS]; /* calls of up to 1, 2, 4 and so on microseconds */
 } CommandStats;
 
 typedef struct CommandEntry CommandEntry;
@@ -19,6 +23,7 @@ struct CommandEntry {
     CommandEntry *subcommands;
     CommandEntry *next; /* among its parent's subcommands, or else among the top-level commands */
     size_t name_words;  /* 2 for a subcommand */
+    KeyEvent event;     /* the cause of its changes */
     CommandStats stats;
 };
 

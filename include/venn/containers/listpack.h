@@ -30,7 +30,11 @@ size_t listpack_skip(const Listpack *list, size_t position, size_t count);
 /* The member's position, or listpack_end. `index` may be NULL. */
 size_t listpack_find(const Listpack *list, Slice member, size_t *index);
 
+/* The same among every second entry, from the first, of a list without scores. */
+size_t listpack_find_key(const Listpack *list, Slice member);
 void listpack_insert(Listpack **list, size_t position, Slice member, double score);
+/* In a list without scores. */
+void listpack_replace(Listpack **list, size_t position, Slice member);
 void listpack_remove(Listpack **list, size_t position, size_t count);
 
 bool listpack_is_sound(const Listpack *list);

@@ -4,6 +4,7 @@
 
 #include "venn/base/executor.h"
 #include "venn/base/random.h"
+#include "venn/keyspace/events.h"
 #include "venn/values/deadlines.h"
 
 typedef struct Keyspace Keyspace;
@@ -36,12 +37,14 @@ static inline void holding_free(Holding *holding) {
 
 typedef struct KeyObserver KeyObserver;
 
-/* An observer only takes note: it is called in the middle of a change. */
+/* An observer only takes note: it is called in the middle of a change. Any callback may be NULL. */
 struct KeyObserver {
     Link link; /* the keyspace's */
     void (*key_changed)(KeyObserver *observer, Db *db, Slice key);
     /* All of `db` is about to give way to the keys of `successor`, or to none if that is NULL. */
     void (*db_replaced)(KeyObserver *observer, Db *db, Db *successor, int64_t now);
+    /* Told only of the classes that keyspace_follow_events names. */
+    void (*key_event)(KeyObserver *observer, Db *db, Slice key, KeyEvent event);
 };
 
 typedef struct {
@@ -57,6 +60,12 @@ typedef struct {
 Keyspace *keyspace_new(size_t db_count, Executor *executor);
 void keyspace_free(Keyspace *keyspace);
 void keyspace_observe(Keyspace *keyspace, KeyObserver *observer);
+/* The keyspace reads `classes` as it needs them. Until this call there are none. */
+void keyspace_follow_events(Keyspace *keyspace, const unsigned *classes);
+void keyspace_set_cause(Keyspace *keyspace, KeyEvent cause);
+/* While this is on, a key past its deadline is hidden but stays, and nothing is swept or evicted.
+ */
+void keyspace_hold_still(Keyspace *keyspace, bool hold);
 size_t keyspace_db_count(const Keyspace *keyspace);
 Db *keyspace_db(const Keyspace *keyspace, size_t index);
 KeyspaceStats *keyspace_stats(Keyspace *keyspace);
@@ -76,6 +85,8 @@ size_t db_deadline_count(const Db *db);
 int64_t db_average_ttl(const Db *db, int64_t now);
 /* Bytes that the keys and their indexes take, without the values. */
 size_t db_memory(const Db *db);
+/* The part of that which serves deadlines. */
+size_t db_deadline_memory(const Db *db);
 /* Whether `count` more keys stay within the size limit of one database. */
 bool db_has_room(const Db *db, size_t count);
 
@@ -97,6 +108,12 @@ Entry *db_install(Db *db, Slice key, Holding holding, int64_t now);
 void db_replace(Db *db, Slice key, Entry *entry, Value value);
 /* Follows a change in place. A collection that is now empty is deleted. */
 void db_modified(Db *db, Slice key, Entry *entry);
+/* Follows a change in place that no watcher or blocked client is to hear of. */
+void db_amended(Db *db, Slice key);
+/* Stands for the removal of all the members of a key that exists. */
+void db_exhaust(Db *db, Slice key);
+/* For an event that is no change. */
+void db_report(Db *db, Slice key, KeyEvent event);
 /* `deadline` is above 0, or NO_DEADLINE. */
 void db_set_deadline(Db *db, Slice key, Entry *entry, int64_t deadline);
 /* Returns whether there was a live key. */

@@ -1,5 +1,6 @@
-/* What sets and sorted sets have in common: members, read in batches so that their waits for
- * memory overlap. A plain set's members all score 1. A value of TYPE_NONE has no members. */
+/* What sets, sorted sets and hashes have in common: members, read in batches so that their waits
+ * for memory overlap. Only a sorted set's members score other than 1. A value of TYPE_NONE has no
+ * members. */
 #pragma once
 
 #include "venn/base/number.h"
@@ -13,6 +14,7 @@ typedef struct {
     size_t count;
     Slice members[MEMBER_BATCH];
     double scores[MEMBER_BATCH];
+    Slice values[MEMBER_BATCH]; /* from a hash only */
     char digits[MEMBER_BATCH][NUMBER_INTEGER_MAX];
 } MemberBatch;
 

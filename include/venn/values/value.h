@@ -42,6 +42,11 @@ typedef struct {
     size_t zset_listpack_value;
     bool set_integer_runs; /* whether a big set of integers is laid out as integer runs */
     size_t hll_sparse_bytes;
+    size_t hash_listpack_entries;
+    size_t hash_listpack_value;
+    size_t list_listpack_size; /* elements or, wrapped from -1 to -5, a class of bytes */
+    size_t stream_node_entries;
+    size_t stream_node_bytes;
 } ValueLimits;
 
 /* As TYPE prints it. */
@@ -69,6 +74,9 @@ bool value_has_room(const Value *value, size_t members);
 bool value_names_members(const Value *value);
 /* Returns how many were there. */
 size_t value_remove(Value *value, const Slice *members, size_t count);
+
+/* Members are to have deadlines, which in Redis changes the name of a hash's encoding. */
+void value_note_deadlines(Value *value);
 
 /* One member that a command is about to look up. */
 typedef struct {

@@ -3,32 +3,9 @@
 #pragma once
 
 #include "venn/values/members.h"
+#include "venn/values/span.h"
 
 typedef Value Zset;
-
-/* The ranks from `start` up to, but without, `end`, which is no lower. */
-typedef struct {
-    size_t start;
-    size_t end;
-} RankSpan;
-
-static inline size_t rank_span_length(RankSpan span) {
-    return span.end - span.start;
-}
-
-typedef enum { ASCENDING, DESCENDING } Direction;
-
-/* LIMIT: skips `offset` ranks in `direction` and keeps `count`, or all if that is negative. A
- * negative offset keeps none. */
-typedef struct {
-    Direction direction;
-    int64_t offset;
-    int64_t count;
-} Window;
-
-#define WHOLE_WINDOW ((Window){ASCENDING, 0, -1})
-
-RankSpan span_window(RankSpan span, Window window);
 
 typedef struct {
     double score;

@@ -1,4 +1,5 @@
 #include "venn/client/blocking.h"
+#include "venn/keyspace/member_deadlines.h"
 #include "venn/keyspace/pins.h"
 
 static void flag(Blocking *blocking, Waitlist *list) {
@@ -50,6 +51,13 @@ void blocking_end(Blocking *blocking, Client *client) {
 
 static Client *first_to_serve(const Waitlist *list, int64_t now) {
     if (db_pin(list->db, list->key).withheld > 0) {
+        return NULL;
+    }
+    if (db_reap_some_members(list->db, list->key, now)) {
+        /* The last step of reaping flags the list again. By then a job may hold the key. */
+        for (Link *link = list->waiters.next; link != &list->waiters; link = link->next) {
+            CONTAINER_OF(link, Waiter, in_list)->client->wait.uses_other_keys = true;
+        }
         return NULL;
     }
     const Entry *entry = db_find(list->db, list->key, now);

@@ -2,16 +2,19 @@
 
 #include "venn/base/number.h"
 
-/* NULL unless the request names a database that exists. */
-static Db *other_db_of(const Call *call, const HeldCommand *request) {
-    const Command *row = request->command->row;
-    const Slice *argument = row->other_db ? row->other_db(request->argv, request->argc) : NULL;
+/* NULL unless the argument, which may be NULL, names a database that exists. */
+static Db *db_named(const Call *call, const Slice *argument) {
     int64_t index;
     if (!argument || !number_parse_integer(*argument, &index) ||
         (uint64_t)index >= keyspace_db_count(call->engine->keyspace)) {
         return NULL;
     }
     return keyspace_db(call->engine->keyspace, (size_t)index);
+}
+
+static Db *other_db_of(const Call *call, const HeldCommand *request) {
+    const Command *row = request->command->row;
+    return db_named(call, row->other_db ? row->other_db(request->argv, request->argc) : NULL);
 }
 
 HeldCommand request_unwrap(const CommandTable *table, const HeldCommand *request) {
@@ -48,8 +51,13 @@ static bool any_of(const Call *call, const HeldCommand *request, AccessVisitor *
 
 static bool any_of_transaction(const Call *call, AccessVisitor *visit, void *context) {
     const Transaction *transaction = &call->client->transaction;
+    Call queued = *call;
     for (size_t i = 0; i < transaction->count; i++) {
-        if (any_of(call, &transaction->commands[i], visit, context)) {
+        const HeldCommand *request = &transaction->commands[i];
+        Db *selected = db_named(
+            call, request->command->row->flags & CMD_SWITCHES_DB ? &request->argv[1] : NULL);
+        queued.db = selected ? selected : queued.db;
+        if (any_of(&queued, request, visit, context)) {
             return true;
         }
     }

@@ -1,4 +1,5 @@
 /* Finding out which keys a database has. */
+#include "gate.h"
 #include "scan.h"
 
 static void collect(void *context, Slice key, const Entry *entry) {
@@ -34,7 +35,13 @@ static void scan(Call *call) {
 
 static void randomkey(Call *call) {
     Slice key;
-    if (db_random_key(call->db, call->now, &call->engine->random, &key)) {
+    KeyDraw draw;
+    do {
+        draw = db_random_key(call->db, call->now, &call->engine->random, &key);
+    } while (draw == DRAW_AGAIN && call->atomic);
+    if (draw == DRAW_AGAIN) {
+        gate_defer(call);
+    } else if (draw == DRAW_FOUND) {
         reply_bulk(call->reply, key);
     } else {
         reply_null(call->reply);

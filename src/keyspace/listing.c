@@ -54,15 +54,20 @@ static Handle draw_unexpired(const Db *db, int64_t now, Random *random) {
     return handle;
 }
 
-bool db_random_key(Db *db, int64_t now, Random *random, Slice *key) {
-    for (Handle handle; (handle = draw_unexpired(db, now, random)) != NO_HANDLE;) {
+KeyDraw db_random_key(Db *db, int64_t now, Random *random, Slice *key) {
+    enum { REAPED_MAX = 64 };
+    for (size_t reaped = 0; reaped < REAPED_MAX; reaped++) {
+        Handle handle = draw_unexpired(db, now, random);
+        if (handle == NO_HANDLE) {
+            return DRAW_NONE;
+        }
         if (!db_members_are_all_due(db, handle, now) ||
             db_reap_members(db, handle, now, 0) != REAPED_KEY) {
             *key = key_at(db, handle);
-            return true;
+            return DRAW_FOUND;
         }
     }
-    return false;
+    return DRAW_AGAIN;
 }
 
 int64_t db_average_ttl(const Db *db, int64_t now) {

@@ -142,7 +142,8 @@ Reaping db_reap_members(Db *db, Handle handle, int64_t now, size_t max) {
         db_discard(db, handle, EVENT_DELETED);
         return REAPED_KEY;
     }
-    size_t count = due < max ? due : max;
+    size_t affordable = max > value_cost(&entry->value, 1) ? max / value_cost(&entry->value, 1) : 1;
+    size_t count = max < SIZE_MAX && affordable < due ? affordable : due;
     RemovalRecorder recorder = {
         {record_removal}, db, member_removal_command(entry->value.type), key};
     deadlines_reap(&deadlines, count, &entry->value, &recorder.sink);

@@ -81,14 +81,24 @@ static bool lookups_are_few(const Algebra *algebra) {
     return lookups <= LOOKUPS_PER_INSERTION * sources_total(algebra->sources, algebra->count);
 }
 
-/* With many sources, it is cheaper to remember the members that the largest lacks. */
+/* With many sources, it is cheaper to remember the members: but for those of a dominant source. */
 static bool count_by_table(const Algebra *algebra, size_t limit, size_t *count) {
-    const Source *largest = &algebra->sources[algebra->count - 1];
+    enum { DOMINANT_SHARE = 3 };
+    size_t left = algebra->count;
+    Source pair[2] = {{.place = 0}};
+    if (DOMINANT_SHARE * size_of(&algebra->sources[left - 1]) >
+        sources_total(algebra->sources, left)) {
+        pair[1] = algebra->sources[--left];
+    }
+    *count = size_of(&pair[1]);
     SetBuilder seen = set_builder_make(LAYOUT_DICT, false, NULL);
-    for (size_t i = algebra->count - 1; i-- > 0 && *count + value_count(&seen.set) < limit;) {
-        Source pair[] = {algebra->sources[i], *largest};
-        filter_difference(&(Algebra){DIFFERENCE, .sources = pair, .count = 2}, SIZE_MAX, SIZE_MAX,
-                          &seen.sink);
+    Algebra remembered = {UNION, .sources = algebra->sources, .count = left};
+    hashtable_reserve(&((Dict *)seen.set.pointer)->table, sources_union_estimate(&remembered));
+    while (left-- > 0 && *count + value_count(&seen.set) < limit) {
+        pair[0] = algebra->sources[left];
+        filter_difference(
+            &(Algebra){DIFFERENCE, .sources = pair, .count = pair[1].value.type ? 2 : 1}, SIZE_MAX,
+            SIZE_MAX, &seen.sink);
     }
     Set others = set_builder_finish(&seen);
     bool fits = others.type != TYPE_NONE;

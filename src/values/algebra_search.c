@@ -114,22 +114,33 @@ static Slice worst_kept(const Search *search, double *score) {
     return zset_at(&search->kept, search->direction == DESCENDING ? 0 : search->wanted - 1, score);
 }
 
+static bool beats(const Search *search, const MemberBatch *batch, size_t i, double score,
+                  Slice member) {
+    return merit_of(search, position_compare(batch->scores[i], batch->members[i], score, member)) >
+           0;
+}
+
+/* Starts from the batch's better end. Members that come worst first would each push the last out.
+ */
 static void keep_best(Search *search, const MemberBatch *batch) {
     enum { LOOKUPS_PER_INSERTION = 4 };
-    bool was_full = is_full(search);
+    size_t last = batch->count - 1;
+    bool backwards =
+        batch->count > 1 && beats(search, batch, last, batch->scores[0], batch->members[0]);
     double worst_score = 0;
-    Slice worst = was_full ? worst_kept(search, &worst_score) : SLICE("");
-    for (size_t i = 0; i < batch->count; i++) {
-        int order = position_compare(batch->scores[i], batch->members[i], worst_score, worst);
-        if (!was_full || merit_of(search, order) > 0) {
-            zset_update(&search->kept, batch->members[i], &(double){batch->scores[i]},
-                        (ZsetRule){0}, &always_ranked);
-            search->effort += LOOKUPS_PER_INSERTION;
+    Slice worst = is_full(search) ? worst_kept(search, &worst_score) : (Slice){0};
+    for (size_t k = 0; k < batch->count; k++) {
+        size_t i = backwards ? last - k : k;
+        if (worst.data && !beats(search, batch, i, worst_score, worst)) {
+            continue;
         }
+        zset_update(&search->kept, batch->members[i], &(double){batch->scores[i]}, (ZsetRule){0},
+                    &always_ranked);
+        search->effort += LOOKUPS_PER_INSERTION;
+        Window beyond = {search->direction, (int64_t)search->wanted, -1};
+        span_remove(&search->kept, span_window((RankSpan){0, value_count(&search->kept)}, beyond));
+        worst = is_full(search) ? worst_kept(search, &worst_score) : worst;
     }
-    RankSpan all = {0, value_count(&search->kept)};
-    zset_remove_span(&search->kept,
-                     span_window(all, (Window){search->direction, (int64_t)search->wanted, -1}));
 }
 
 static void take_batch(MemberSink *sink, const MemberBatch *met) {

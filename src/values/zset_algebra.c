@@ -75,9 +75,11 @@ Zset algebra_to_zset(Algebra *algebra, const ValueLimits *limits) {
 }
 
 bool algebra_emit_zset(Algebra *algebra, Window window, MemberSink *sink) {
-    /* A search that takes longer than this is no cheaper than building the whole result. */
-    enum { EFFORT_PER_COST = 4 };
-    if (algebra_search_window(algebra, window, EFFORT_PER_COST * algebra_cost(algebra), sink)) {
+    /* Each member is looked up in every source, so with many a long search costs more than the
+     * whole result. */
+    enum { FEW_SOURCES = 4 };
+    size_t effort = algebra->count <= FEW_SOURCES ? SIZE_MAX : FEW_SOURCES * algebra_cost(algebra);
+    if (algebra_search_window(algebra, window, effort, sink)) {
         return true;
     }
     ZsetBuilder builder = zset_builder_make();

@@ -28,7 +28,7 @@ ADDITIONS = [
     ("SUNIONCARD 2 names:a names:b", 5, ["SUNIONSTORE out names:a names:b"]),
     ("SDIFFCARD 2 names:a names:b", None, ["SDIFFSTORE out names:a names:b"]),
     ("VENN.ZTOP UNION 2 board:a board:b REV LIMIT 0 10", 30, ["ZUNIONSTORE out 2 board:a board:b", TOP_TEN]),
-    # The worst case: the sums all tie, so every member has to be looked at.
+    # No early stop: the sums all tie, so every member has to be looked at.
     ("VENN.ZTOP UNION 2 board:a board:a WEIGHTS 1 -1 REV LIMIT 0 10", None,
      ["ZUNIONSTORE out 2 board:a board:a WEIGHTS 1 -1", TOP_TEN]),
 ]

@@ -140,6 +140,67 @@ static void storeex_pins_the_keys_of_its_store_and_counts_from_the_commit(void *
     expect_now(dan, "PTTL s", ":7000");
 }
 
+enum { MANY = 1000 };
+
+/* Gives `big` that many members that expire, and one that stays. */
+static void fill_big(void) {
+    for (int i = 0; i < MANY; i++) {
+        Buffer command = {0};
+        buffer_printf(&command, "ZADD big 1 %d", i);
+        expect_now(ann, command.data, ":1");
+        command.length = 0;
+        buffer_printf(&command, "ZPEXPIRE big 100 MEMBERS 1 %d", i);
+        expect_now(ann, command.data, "*[:1]");
+        buffer_release(&command);
+    }
+    expect_now(ann, "ZADD big 2 stays", ":1");
+}
+
+static size_t stored_count(const char *key) {
+    return value_count(&db_peek(keyspace_db(rig->engine.keyspace, 0), slice_of(key))->value);
+}
+
+static void blocked_pop_waits_while_many_members_are_reaped_in_steps(void **state) {
+    (void)state;
+    fill_big();
+    expect_blocks(bob, "BZPOPMIN copy 0");
+    expect_job(ann, "COPY big copy");
+    fake_now_ms += 101;
+    expect_commit(ann, ":1");
+    assert_true(stored_count("copy") > MANY / 2);
+    rig_sweep(rig);
+    engine_poll(&rig->engine);
+    expect_received(bob, "*[\"copy\" \"stays\" \"2\"]");
+}
+
+static void transaction_that_selects_waits_for_the_reaping_in_that_database(void **state) {
+    (void)state;
+    fill_big();
+    fake_now_ms += 101;
+    expect_now(bob, "SELECT 1", "+OK");
+    expect_now(bob, "MULTI", "+OK");
+    expect_now(bob, "SELECT 0", "+QUEUED");
+    expect_now(bob, "ZCARD big", "+QUEUED");
+    expect_parks(bob, "EXEC");
+    engine_retry_parked(&rig->engine);
+    expect_received(bob, "*[+OK :1]");
+}
+
+static void random_key_reaps_spent_keys_in_steps(void **state) {
+    (void)state;
+    expect_now(ann, "SELECT 1", "+OK");
+    for (int i = 0; i < MANY; i++) {
+        Buffer command = {0};
+        buffer_printf(&command, "SADDEX %d PX 100 MEMBERS 1 a", i);
+        expect_now(ann, command.data, ":1");
+        buffer_release(&command);
+    }
+    fake_now_ms += 101;
+    expect_parks(ann, "RANDOMKEY");
+    engine_retry_parked(&rig->engine);
+    expect_received(ann, "$-1");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         SCENE_TEST(member_lives_through_its_last_millisecond),
@@ -150,6 +211,9 @@ int main(void) {
         SCENE_TEST(deadlines_go_with_a_copy_or_a_move_but_not_into_a_result),
         SCENE_TEST(first_string_among_integers_is_a_job_that_keeps_deadlines),
         SCENE_TEST(member_that_expires_under_a_job_is_seen_by_nobody_after_it),
+        SCENE_TEST(blocked_pop_waits_while_many_members_are_reaped_in_steps),
+        SCENE_TEST(transaction_that_selects_waits_for_the_reaping_in_that_database),
+        SCENE_TEST(random_key_reaps_spent_keys_in_steps),
         SCENE_TEST(storeex_pins_the_keys_of_its_store_and_counts_from_the_commit),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -38,7 +38,7 @@ typedef struct {
     int64_t timeout; /* milliseconds; 0 is for ever */
     /* May be NULL. Decides in place of the type. `entry` is NULL for a key that is absent. */
     bool (*is_over)(const HeldCommand *held, Slice key, const Entry *entry, int64_t now);
-    /* When it is served, the command goes on to use keys other than the one that ended the wait. */
+    /* When it is served, the command uses keys other than one that has just been written. */
     bool uses_other_keys;
     bool is_polled; /* time alone may end it, so `is_over` is also asked at each blocking_poll */
 } Wait;

@@ -132,8 +132,12 @@ typedef void KeyVisitor(void *context, Slice key, const Entry *entry);
 void db_each(const Db *db, int64_t now, KeyVisitor *visit, void *context);
 uint64_t db_scan(const Db *db, uint64_t cursor, size_t count, int64_t now, KeyVisitor *visit,
                  void *context);
-/* Uniform over the live keys. False when there is none. */
-bool db_random_key(Db *db, int64_t now, Random *random, Slice *key);
+
+typedef enum { DRAW_NONE, DRAW_FOUND, DRAW_AGAIN } KeyDraw;
+
+/* Uniform over the live keys. It reaps those that it draws whose members have all expired, and
+ * after a short step of that gives DRAW_AGAIN. */
+KeyDraw db_random_key(Db *db, int64_t now, Random *random, Slice *key);
 
 /* Starts loading the entries of up to 64 keys, and sets each lookup's value to what its key most
  * likely holds. That is good for prefetching only. */

@@ -27,13 +27,6 @@ static bool write_result(const Combination *job, Algebra *algebra, const Workben
     return fits;
 }
 
-/* Valkey has no AGGREGATE COUNT, so the log gets the members. */
-static void record_result(const Value *result, const Workbench *bench) {
-    effect_begin(bench->effect, 2, "DEL", bench->argv[1]);
-    MemberRecorder recorder = member_recorder(bench->effect, "ZADD", bench->argv[1], true, NULL);
-    members_emit(result, &recorder.sink);
-}
-
 static void compute(void *state, const Workbench *bench) {
     Combination *job = state;
     Algebra algebra = algebra_of(job);
@@ -53,7 +46,7 @@ static void compute(void *state, const Workbench *bench) {
             (job->type == TYPE_SET ? algebra_to_set : algebra_to_zset)(&algebra, bench->limits);
         job->fits = job->result.type != TYPE_NONE;
         if (bench->effect && algebra.aggregate == AGGREGATE_COUNT) {
-            record_result(&job->result, bench);
+            record_sorted_set(bench->effect, bench->argv[1], &job->result); /* for Valkey */
         }
     }
 }

@@ -10,6 +10,8 @@ extern const CommandFamily zset_pop_commands;
 extern const CommandFamily zset_algebra_commands;
 extern const CommandFamily zset_board_commands;
 extern const CommandFamily zset_expire_commands;
+extern const CommandFamily geo_commands;
+extern const CommandFamily geo_search_commands;
 extern const CommandFamily hash_commands;
 extern const CommandFamily hash_expire_commands;
 extern const CommandFamily list_end_commands;
@@ -28,6 +30,7 @@ extern const CommandFamily key_move_commands;
 extern const CommandFamily key_dump_commands;
 extern const CommandFamily key_list_commands;
 extern const CommandFamily key_object_commands;
+extern const CommandFamily sort_commands;
 extern const CommandFamily key_expire_commands;
 extern const CommandFamily store_expiring_commands;
 extern const CommandFamily database_commands;
@@ -51,6 +54,8 @@ static const CommandFamily *const families[] = {
     &zset_algebra_commands,
     &zset_board_commands,
     &zset_expire_commands,
+    &geo_commands,
+    &geo_search_commands,
     &hash_commands,
     &hash_expire_commands,
     &list_end_commands,
@@ -69,6 +74,7 @@ static const CommandFamily *const families[] = {
     &key_dump_commands,
     &key_list_commands,
     &key_object_commands,
+    &sort_commands,
     &key_expire_commands,
     &store_expiring_commands,
     &database_commands,

@@ -75,6 +75,12 @@ MemberRecorder member_recorder(Effect *effect, const char *command, Slice key, b
     return (MemberRecorder){{record_members}, effect, command, key, with_scores, next};
 }
 
+void record_sorted_set(Effect *effect, Slice key, const Value *result) {
+    effect_begin(effect, 2, "DEL", key);
+    MemberRecorder recorder = member_recorder(effect, "ZADD", key, true, NULL);
+    members_emit(result, &recorder.sink);
+}
+
 static void record(const Call *call) {
     if (call->effect->count == 0 && call->command->row->effect) {
         call->command->row->effect(call);

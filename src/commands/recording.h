@@ -30,5 +30,8 @@ typedef struct {
 MemberRecorder member_recorder(Effect *effect, const char *command, Slice key, bool with_scores,
                                MemberSink *next);
 
+/* Stands for a STORE by its result, which may be no value. */
+void record_sorted_set(Effect *effect, Slice key, const Value *result);
+
 /* Ends a write: counts and records it, if the keyspace's changes have passed `changes_before`. */
 void call_record(Call *call, uint64_t changes_before);

@@ -2,27 +2,19 @@
 
 from __future__ import annotations
 
-import contextlib
-import os
 import random
 import unittest
 
-from engine.nodes import find_peers
-from resp import Arg, Connection, Reply, serve
+from engine.twins import Twins
+from resp import Arg
 
 KEYS = ["a", "b", "c"]
 
 
-class HyperLogLogs(unittest.TestCase):
+class HyperLogLogs(Twins):
     def setUp(self) -> None:
-        self.servers = [self.enterContext(contextlib.closing(Connection(self.enterContext(serve(binary)).port)))
-                        for binary in (os.environ["VENN_SERVER"], find_peers()[0].binary)]
+        super().setUp()
         self.rng = random.Random(3)
-
-    def both(self, *command: Arg) -> Reply:
-        ours, theirs = (server.call(*command) for server in self.servers)
-        self.assertEqual(ours, theirs, command[:6])
-        return ours
 
     def members(self, most: int) -> list[bytes]:
         return [self.rng.randbytes(self.rng.randrange(20)) for _ in range(self.rng.randrange(most))]

@@ -9,6 +9,8 @@ import re
 import unittest
 
 from engine.nodes import find_peers
+from engine.twins import Twins
+from engine.wire import text, texts
 from resp import Arg, Connection, render, serve
 
 FAR = 5 * 10**9  # seconds
@@ -16,17 +18,13 @@ RENAMED = {"MEMBERS": "FIELDS", "MNX": "FNX", "MXX": "FXX", "Members": "Fields",
 STRAYS: list[Arg] = ["MEMBERS", "NX", "XX", "MNX", "MXX", "KEEPTTL", "EX", "junk", 0, -1, 2**46, 2**63]
 
 
-def as_for_fields(text: str) -> str:
-    return re.sub("|".join(RENAMED), lambda word: RENAMED[word[0]], text)
+def as_for_fields(words: str) -> str:
+    return re.sub("|".join(RENAMED), lambda word: RENAMED[word[0]], words)
 
 
-class Mirror(unittest.TestCase):
-    def connect(self, binary: str) -> Connection:
-        return self.enterContext(contextlib.closing(Connection(self.enterContext(serve(binary)).port)))
-
+class Mirror(Twins):
     def setUp(self) -> None:
-        self.venn = self.connect(os.environ["VENN_SERVER"])
-        self.redis = self.connect(find_peers()[0].binary)
+        super().setUp()
         self.rng = random.Random(7)
 
     def time(self, unit: int) -> Arg:
@@ -75,6 +73,39 @@ class Mirror(unittest.TestCase):
                 server.call("SET", "text", 1)
             for _ in range(10000):
                 self.step(prefix)
+
+    def test_hashes_answer_alike_and_exchange_their_deadlines(self) -> None:
+        for size, limit in ((3, 512), (3, 0), (600, 512)):
+            self.both("CONFIG", "SET", "hash-max-listpack-entries", limit)
+            fields: list[Arg] = ["FIELDS", size, *range(size)]
+            self.both("DEL", "k")
+            self.both("HSET", "k", *(arg for i in range(size) for arg in (i, "v" * (i % 30))))
+            self.both("HEXPIREAT", "k", FAR, "FIELDS", 1, 1)
+            self.both("HSETEX", "k", "EXAT", FAR + 5, "FIELDS", 1, 2, 7)
+            self.both("HINCRBYFLOAT", "k", 2, 0.5)
+            self.both("HSETEX", "k", "KEEPTTL", "FIELDS", 1, 1, "new")
+            for source, target in (self.servers, self.servers[::-1]):
+                target.call("RESTORE", "copy", 0, text(source.call("DUMP", "k")), "REPLACE")
+            self.assertEqual(self.both("HPEXPIRETIME", "copy", *fields), self.both("HPEXPIRETIME", "k", *fields))
+            self.assertEqual(self.both("HMGET", "copy", *range(size)), self.both("HMGET", "k", *range(size)))
+            self.both("OBJECT", "ENCODING", "copy")
+            self.both("HSET", "k", 1, "plain")
+            self.both("HPEXPIRETIME", "k", *fields)
+
+    def test_venn_opens_the_deadlines_in_each_peers_files(self) -> None:
+        for peer in find_peers():
+            with serve(peer.binary, "--appendonly", "yes") as server, contextlib.closing(Connection(server.port)) as other:
+                for key, value in (("small", "v"), ("large", "v" * 100)):
+                    other.call("HSET", key, "a", value, "b", 1)
+                    other.call("HEXPIREAT", key, FAR, "FIELDS", 1, "b")
+                    other.call("HINCRBYFLOAT", key, "b", 0.5)
+                other.call("SAVE")
+                folder = texts(other.call("CONFIG", "GET", "dir"))[1].decode()
+                for logging in ("no", "yes"):
+                    with serve(os.environ["VENN_SERVER"], "--dir", folder, "--appendonly", logging) as venn:
+                        with contextlib.closing(Connection(venn.port)) as ours:
+                            found = [render(ours.call("HEXPIRETIME", key, "FIELDS", 2, "a", "b")) for key in ("small", "large")]
+                    self.assertEqual(found, [f"*[:-1 :{FAR}]"] * 2, (peer.name, logging))
 
     def test_redis_opens_a_payload_and_a_snapshot_without_the_deadlines(self) -> None:
         self.venn.call("SADDEX", "k", "EXAT", FAR, "MEMBERS", 2, "a", "b")

@@ -6,6 +6,7 @@
 #include "venn/persistence/crc64.h"
 #include "venn/persistence/files.h"
 #include "venn/persistence/rdb.h"
+#include "venn/values/chain.h"
 
 #include <stdio.h>
 #include <sys/mman.h>
@@ -86,6 +87,10 @@ static inline void expect_same_value(const Value *actual, const Value *expected)
         StringRoom rooms[2];
         assert_true(
             slice_equals(string_bytes(actual, &rooms[0]), string_bytes(expected, &rooms[1])));
+    } else if (actual->type == TYPE_LIST) {
+        for (size_t i = 0; i < value_count(actual); i++) {
+            assert_true(slice_equals(chain_at(actual, i), chain_at(expected, i)));
+        }
     } else {
         members_emit(expected, &(Comparer){{expect_in_other}, actual}.sink);
     }

@@ -163,7 +163,7 @@ static void trailer_and_type_are_checked(void **state) {
     assert_int_equal(outcome_of(PAYLOAD("\x63\x01z")), RESTORE_BAD_DATA);
     assert_int_equal(outcome_of(PAYLOAD("\x02\0")), RESTORE_BAD_DATA);
     assert_int_equal(outcome_of(PAYLOAD("\x05\0")), RESTORE_BAD_DATA);
-    assert_int_equal(outcome_of(PAYLOAD("\x01\x01\x01z")), RESTORE_UNKNOWN_TYPE);
+    assert_int_equal(outcome_of(PAYLOAD("\x1c\x01\x01z")), RESTORE_UNKNOWN_TYPE);
 }
 
 int main(void) {

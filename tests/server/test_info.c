@@ -23,13 +23,14 @@ static void expect_titles(TestClient *client, const char *command, const char *e
 
 #define FIRST_TITLES "Server Clients Memory Persistence Stats Replication CPU Modules "
 #define LAST_TITLES "Errorstats Cluster Keyspace"
+#define ALL_TITLES FIRST_TITLES "Commandstats Errorstats Latencystats Cluster Keyspace"
 
 static void commandstats_is_left_out_by_default(void **state) {
     TestClient *client = test_connect(*state);
     expect_titles(client, "INFO", FIRST_TITLES LAST_TITLES);
     expect_titles(client, "INFO default", FIRST_TITLES LAST_TITLES);
-    expect_titles(client, "INFO all", FIRST_TITLES "Commandstats " LAST_TITLES);
-    expect_titles(client, "INFO everything", FIRST_TITLES "Commandstats " LAST_TITLES);
+    expect_titles(client, "INFO all", ALL_TITLES);
+    expect_titles(client, "INFO everything", ALL_TITLES);
     expect_titles(client, "INFO commandstats default", FIRST_TITLES "Commandstats " LAST_TITLES);
 }
 

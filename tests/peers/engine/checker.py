@@ -106,7 +106,7 @@ class Checker:
             require(answers.redis == answers.venn or same_multiset(answers), "state beforehand", probe, answers)
             probed.append(answers.redis)
         outcome = Outcome(step.argv, next(results), probed, stopwatch)
-        rule = Rule() if any(map(is_error, outcome.answers)) else step.rule
+        rule = Rule() if any(map(is_error, outcome.answers)) and not step.rule.judges_errors() else step.rule
         require(rule.agrees(outcome), "reply", step.argv, outcome.answers)
         if not is_error(outcome.answers.redis):
             self.catalogue.record_success(step.argv)

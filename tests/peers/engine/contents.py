@@ -41,6 +41,8 @@ def canonical(type_name: bytes, reply: Reply) -> object:
     """Scores become numbers, which makes -0 equal to 0: a listpack drops that sign, in Redis too."""
     if type_name == b"set":
         return sorted(texts(reply))
+    if type_name == b"hash":
+        return sorted(zip(texts(reply)[::2], texts(reply)[1::2]))
     if type_name == b"zset":
         return list(zip(texts(reply)[::2], map(float, texts(reply)[1::2])))
     return reply.value

@@ -53,7 +53,8 @@ class Dataset:
         read = value_type.read(key)
         answers = pair.ask(*read)
         any_order = encoding in value_type.unordered_encodings
-        require(answers.redis == answers.venn or any_order and same_multiset(answers), aspect, read, answers)
+        same = answers.redis == answers.venn or any_order and same_multiset(answers, value_type.width)
+        require(same, aspect, read, answers)
 
     def compare_all(self, pair: Pair) -> None:
         for database in DATABASES:
@@ -88,7 +89,8 @@ class Dataset:
         type_name, encoding, deadline = map(text, pair.peek_many(describing(key)))
         value_type = self.types[type_name]
         value = pair.peek(*value_type.read(key))
-        write = value_type.write(key, unordered(value) if encoding in value_type.unordered_encodings else value)
+        in_order = unordered(value, value_type.width)
+        write = value_type.write(key, in_order if encoding in value_type.unordered_encodings else value)
         return [write, ["PEXPIREAT", key, deadline]] if deadline.isdigit() else [write]
 
     def decode(self, pair: Pair, snapshot: Snapshot) -> tuple[str, Reply]:

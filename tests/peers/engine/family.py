@@ -32,6 +32,7 @@ class ValueType:
     write: Callable[[bytes, Reply], Args]  # a command that recreates what `read` returned
     unordered_encodings: Sequence[bytes] = ()
     thresholds: dict[str, int] = field(default_factory=dict)  # directive: default
+    width: int = 1  # of the entries in what `read` returns, where they have no order
 
 
 @dataclass

@@ -45,6 +45,10 @@ class Rule:
         """Reads to send just before the command, in the same transaction if there is one."""
         return []
 
+    def judges_errors(self) -> bool:
+        """True if the rule also applies after an error."""
+        return False
+
     def agrees(self, outcome: Outcome) -> bool:
         """Judges two replies, neither of which is an error."""
         return outcome.answers.redis == outcome.answers.venn
@@ -53,8 +57,8 @@ class Rule:
         """Checks what the command left behind, and makes it equal on both servers and in every run of the seed."""
 
 
-def same_multiset(answers: Answers) -> bool:
-    return unordered(answers.redis) == unordered(answers.venn)
+def same_multiset(answers: Answers, width: int = 1) -> bool:
+    return unordered(answers.redis, width) == unordered(answers.venn, width)
 
 
 class AnyOrder(Rule):

@@ -38,6 +38,9 @@ class Scan(Rule):
     def probes(self, argv: Argv) -> list[Argv]:
         return [to_argv(["OBJECT", "ENCODING", argument(argv, 1)])] if self.hashed_encoding else []
 
+    def width(self, argv: Argv) -> int:
+        return self.entry_width
+
     def is_hashed(self, outcome: Outcome) -> bool:
         return self.hashed_encoding is None or text(outcome.probed[0]) == self.hashed_encoding
 
@@ -49,13 +52,13 @@ class Scan(Rule):
             return
         whole = Answers(self.iterate(pair.redis, outcome.argv), self.iterate(pair.venn, outcome.argv))
         require(whole.redis == whole.venn, "whole iteration", outcome.argv, whole)
-        page = self.entries(outcome.answers.venn)
+        page = self.entries(outcome.answers.venn, self.width(outcome.argv))
         known = {render(entry) for entry in items(whole.redis)}
         require(page.keys() <= known, "page outside the whole iteration", outcome.argv, outcome.answers)
 
-    def entries(self, page: Reply) -> dict[str, Reply]:
+    def entries(self, page: Reply, width: int) -> dict[str, Reply]:
         flat = items(items(page)[1])
-        entries = (Reply("*", flat[at:at + self.entry_width]) for at in range(0, len(flat), self.entry_width))
+        entries = (Reply("*", flat[at:at + width]) for at in range(0, len(flat), width))
         return {render(entry): entry for entry in entries}
 
     def iterate(self, connection: Connection, argv: Argv) -> Reply:
@@ -66,7 +69,7 @@ class Scan(Rule):
             page = connection.call(*argv[:self.cursor_at], cursor, *argv[self.cursor_at + 1:])
             if not is_page(page):
                 return page
-            found |= self.entries(page)
+            found |= self.entries(page, self.width(argv))
             cursor = text(items(page)[0])
             if cursor == b"0":
                 return Reply("*", [found[name] for name in sorted(found)])

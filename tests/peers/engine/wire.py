@@ -56,8 +56,10 @@ def leaves(reply: Reply) -> list[Reply]:
     return [leaf for item in reply.value for leaf in leaves(item)]
 
 
-def unordered(reply: Reply) -> Reply:
-    """The reply with its outermost elements in a canonical order."""
+def unordered(reply: Reply, width: int = 1) -> Reply:
+    """The reply with its outermost entries, of `width` elements each, in a canonical order."""
     if not isinstance(reply.value, list):
         return reply
-    return Reply(reply.kind, sorted(reply.value, key=lambda item: text(item) or render(item).encode()))
+    entries = [reply.value[at:at + width] for at in range(0, len(reply.value), width)]
+    entries.sort(key=lambda entry: text(entry[0]) or render(entry[0]).encode())
+    return Reply(reply.kind, [item for entry in entries for item in entry])

@@ -15,12 +15,8 @@ from resp import reserved_port
 
 from .common import Case, require
 
-KEY, LONG = "the-stranger", "x" * 100
+KEY = "the-stranger"
 VALUES = [
-    ("a small hash", "hash", [f"HSET {KEY} field value"]),
-    ("a large hash", "hash", [f"HSET {KEY} field {LONG}"]),
-    ("a hash with a field's deadline", "hash", [f"HSET {KEY} field value", f"HEXPIRE {KEY} 100000 FIELDS 1 field"]),
-    ("a list", "list", [f"RPUSH {KEY} element"]),
     ("a stream", "stream", [f"XADD {KEY} 1-1 field value"]),
 ]
 

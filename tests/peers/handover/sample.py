@@ -18,7 +18,8 @@ from .common import contents, require
 
 DATABASES = (0, 1, 15)
 ENCODINGS = {b"string": (b"int", b"embstr", b"raw"), b"set": (b"intset", b"listpack", b"hashtable"),
-             b"zset": (b"listpack", b"skiplist")}
+             b"zset": (b"listpack", b"skiplist"), b"hash": (b"listpack", b"hashtable"),
+             b"list": (b"listpack", b"quicklist")}
 SHORT_MEMBERS = [member for member in vocabulary.ODD_MEMBERS if len(member) <= 64]
 
 
@@ -38,12 +39,15 @@ def member_lists() -> list[Sequence[Arg]]:
 
 def writes() -> list[Args]:
     commands: list[Args] = [["SET", f"string:{at}", value] for at, value in enumerate(strings())]
+    commands += [["RPUSH", "long elements", *strings()]]
     commands += [["SET", key, key] for key in ODD_KEYS]
     scores = vocabulary.ODD_SCORES
     for at, members in enumerate(member_lists()):
         commands += [
             ["SADD", f"set:{at}", *members],
             ["ZADD", f"zset:{at}", *(arg for i, each in enumerate(members) for arg in (scores[i % len(scores)], each))],
+            ["HSET", f"hash:{at}", *(arg for pair in zip(members, reversed(members)) for arg in pair)],
+            ["RPUSH", f"list:{at}", *members, *members],
             ["ZADD", f"ties:{at}", *(arg for each in members for arg in (7, each))]]
     return commands
 
@@ -73,6 +77,7 @@ def amend(node: Node, mark: str) -> None:
     commands: list[Args] = [["SELECT", 0]]
     for at in range(len(member_lists())):
         commands += [["SADD", f"set:{at}", mark if at % 2 else 1000 + len(mark)], ["SPOP", f"set:{at}"],
-                     ["ZINCRBY", f"zset:{at}", 0.1, mark], ["ZPOPMIN", f"ties:{at}"], ["APPEND", f"string:{at}", mark]]
+                     ["ZINCRBY", f"zset:{at}", 0.1, mark], ["ZPOPMIN", f"ties:{at}"], ["APPEND", f"string:{at}", mark],
+                     ["HSET", f"hash:{at}", mark, at], ["LMOVE", f"list:{at}", "list:0", "LEFT", "RIGHT"]]
     commands += [["EXPIRE", "set:9", 10**6], ["PERSIST", "string:0"], ["SELECT", 2], ["SET", mark, 1, "EX", 10**6]]
     pipeline(node.connection, commands)

@@ -20,8 +20,10 @@ pkg_check_modules(UV REQUIRED IMPORTED_TARGET libuv)
 pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
 pkg_check_modules(LZF REQUIRED IMPORTED_TARGET liblzf)
 pkg_check_modules(ISAL REQUIRED IMPORTED_TARGET libisal) # for checksums
-pkg_check_modules(MD REQUIRED IMPORTED_TARGET libmd) # for SHA-256
+pkg_check_modules(MD REQUIRED IMPORTED_TARGET libmd) # for SHA-1 and SHA-256
 pkg_check_modules(SYSTEMD REQUIRED IMPORTED_TARGET libsystemd) # to announce readiness
+pkg_check_modules(LUA REQUIRED IMPORTED_TARGET lua5.1 lua5.1-cjson lua5.1-bitop)
+pkg_check_modules(MSGPACK REQUIRED msgpack) # its writer is all in its headers
 
 add_compile_definitions(_GNU_SOURCE VENN_VERSION="${PROJECT_VERSION}")
 # Scores must round as they do in Redis, so a multiply and an add are never fused.
@@ -44,9 +46,10 @@ list(FILTER VENN_SOURCES EXCLUDE REGEX "/server/main\\.c$")
 
 add_library(venn STATIC ${VENN_SOURCES})
 target_include_directories(venn PUBLIC include)
+target_include_directories(venn SYSTEM PRIVATE ${MSGPACK_INCLUDE_DIRS})
 target_compile_options(venn PRIVATE ${VENN_WARNINGS})
 target_link_libraries(venn PUBLIC PkgConfig::UV PkgConfig::XXHASH PkgConfig::LZF
-    PkgConfig::ISAL PkgConfig::MD PkgConfig::SYSTEMD Threads::Threads m)
+    PkgConfig::ISAL PkgConfig::MD PkgConfig::SYSTEMD PkgConfig::LUA Threads::Threads m)
 
 add_executable(venn-server src/server/main.c)
 target_compile_options(venn-server PRIVATE ${VENN_WARNINGS})

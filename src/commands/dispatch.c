@@ -87,7 +87,7 @@ void call_count(Call *call, uint64_t errors_before) {
         call_show(call);
     }
     stats->calls++;
-    stats->failed += engine->stats.error_replies > errors_before;
+    stats->failed += engine->stats.error_replies - call->others_errors > errors_before;
     if (call->client) {
         call->client->commands_run++;
     }
@@ -185,6 +185,10 @@ void engine_unblock(Engine *engine, Client *client, const char *error) {
 
 void dispatch_admitted(Engine *engine, Client *client, const HeldCommand *request) {
     Call call = call_make(engine, client, request, engine_now(engine));
+    if (engine->busy_refusal) {
+        call_invoke(&call); /* which must not evict, park or serve anyone under the script */
+        return;
+    }
     if ((engine->pause != PAUSE_NONE && gate_holds_for_pause(&call)) || !call_finds_room(&call) ||
         !gate_admits(&call)) {
         return;

@@ -37,6 +37,9 @@ static const char *objection(const Engine *engine, const Client *client,
     if (client->transaction.open && (flags & CMD_NO_MULTI)) {
         return "ERR Command not allowed inside a transaction";
     }
+    if (engine->busy_refusal && !(flags & CMD_ALLOW_BUSY)) {
+        return engine->busy_refusal;
+    }
     if (engine->write_refusal && needs_disk(client, flags)) {
         return engine->write_refusal;
     }
@@ -47,7 +50,7 @@ static const char *objection(const Engine *engine, const Client *client,
         return "LOADING Redis is loading the dataset in memory";
     }
     if ((flags & CMD_DENYOOM) && !db_has_room(client->db, request->argc)) {
-        return "OOM command not allowed when the database holds its limit of 14 GiB of key names";
+        return ERROR_DATABASE_FULL;
     }
     if ((flags & CMD_DENYOOM) && client->transaction.open &&
         keyspace_make_room(engine->keyspace, engine_now(engine)) == ROOM_NONE) {
@@ -116,7 +119,10 @@ bool call_finds_room(Call *call) {
         return true;
     }
     Room room = keyspace_make_room(engine->keyspace, call->now);
-    if (room == ROOM_ENOUGH || !(access_flags(call) & CMD_DENYOOM)) {
+    CommandFlags flags = room == ROOM_ENOUGH ? 0 : access_flags(call);
+    /* A script waits for eviction too, but is refused only if it comes to add data. */
+    bool script_waits = (flags & CMD_RUNS_SCRIPT) && (flags & CMD_MAY_WRITE) && room != ROOM_NONE;
+    if (!(flags & CMD_DENYOOM) && !script_waits) {
         return true;
     }
     if (room == ROOM_COMING) {

@@ -3,6 +3,9 @@
 
 #include "venn/commands/call.h"
 
+#define ERROR_DATABASE_FULL                                                                        \
+    "OOM command not allowed when the database holds its limit of 14 GiB of key names"
+
 /* Replies with an error unless the request may run, or be queued. */
 bool request_refuse(Engine *engine, Client *client, const HeldCommand *request);
 

@@ -21,7 +21,7 @@ static const char *objection(const HeldCommand *request) {
     if (!(request->command->row->flags & (CMD_WRITE | CMD_MAY_WRITE | CMD_SWITCHES_DB))) {
         return "it is not a write";
     }
-    if (request->command->row->wraps > 0) {
+    if (request->command->row->wraps > 0 || (request->command->row->flags & CMD_RUNS_SCRIPT)) {
         return "a log holds only the effects of this command";
     }
     return command_accepts_argc(request->command->row, request->argc) ? NULL

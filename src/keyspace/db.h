@@ -26,6 +26,7 @@ typedef struct {
     const Db *db; /* that the stream has selected */
     size_t group_depth;
     bool in_transaction; /* the stream has a MULTI and no EXEC yet */
+    size_t group_start;  /* the bytes that were pending before that MULTI */
 } Effects;
 
 struct Keyspace {

@@ -45,6 +45,7 @@ static Reply *prepare_stream(Db *db) {
     Effects *effects = &db->keyspace->effects;
     if (effects->group_depth > 0 && !effects->in_transaction) {
         effects->in_transaction = true;
+        effects->group_start = reply_pending(&effects->stream);
         write_command(&effects->stream, &SLICE("MULTI"), 1);
     }
     if (effects->db != db) {
@@ -83,6 +84,17 @@ void effects_end_group(Keyspace *keyspace) {
         effects->in_transaction = false;
         write_command(&effects->stream, &SLICE("EXEC"), 1);
     }
+}
+
+size_t effects_before_group(const Keyspace *keyspace) {
+    const Effects *effects = &keyspace->effects;
+    return effects->in_transaction ? effects->group_start : reply_pending(&effects->stream);
+}
+
+void effects_abandon_group(Keyspace *keyspace) {
+    reply_truncate(&keyspace->effects.stream, effects_before_group(keyspace));
+    keyspace->effects.in_transaction = false;
+    keyspace->effects.recorded = false;
 }
 
 void keyspace_ignore_deadlines(Keyspace *keyspace, bool ignore) {

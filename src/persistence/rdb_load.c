@@ -33,7 +33,7 @@ typedef struct {
     Buffer key;
     bool in_key; /* so that a fault is the key's */
     uint64_t empty_keys;
-    char cause[128];
+    char cause[256];
 } Reader;
 
 __attribute__((format(printf, 2, 3))) static void refuse(Reader *reader, const char *format, ...) {
@@ -164,6 +164,20 @@ static void read_key(Reader *reader, uint8_t code) {
     reader->notes = (KeyNotes){0};
 }
 
+static void read_library(Reader *reader) {
+    const Load *load = reader->load;
+    char digits[NUMBER_INTEGER_MAX];
+    Slice code = rdb_spell(rdb_read_string(&reader->source), digits);
+    Buffer why = {0};
+    if (!load->take_library) {
+        refuse(reader, "it holds a function library, which this reader does not take");
+    } else if (!reader->source.fault && !load->take_library(load->library_context, code, &why)) {
+        refuse(reader, "a function library does not load: %.*s", quoted_length(buffer_slice(&why)),
+               why.data);
+    }
+    buffer_release(&why);
+}
+
 static void read_record(Reader *reader, uint8_t first) {
     RdbSource *source = &reader->source;
     switch (first) {
@@ -194,8 +208,10 @@ static void read_record(Reader *reader, uint8_t first) {
         rdb_skip_module_data(source);
         break;
     case OPCODE_FUNCTION:
+        read_library(reader);
+        break;
     case OPCODE_EARLY_FUNCTION:
-        refuse(reader, "it holds stored functions, which Venn lacks");
+        refuse(reader, "it holds a function in the format of Redis 7.0's release candidates");
         break;
     case OPCODE_EXTENSION:
         refuse(reader, "it holds %s, which Venn lacks",

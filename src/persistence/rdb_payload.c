@@ -75,3 +75,40 @@ RestoreOutcome rdb_restore(Slice payload, size_t key_length, const ValueLimits *
     }
     return RESTORE_DONE;
 }
+
+void rdb_dump_libraries(const Slice *codes, size_t count, Buffer *payload) {
+    RdbSink sink = {.bytes = *payload, .compress = true, .fd = -1};
+    rdb_write_libraries(&sink, codes, count);
+    *payload = seal(&sink, payload->length, RDB_VERSION_WRITTEN);
+}
+
+static bool restore_library(RdbSource *source, LibraryTaker *take, void *context, Buffer *why) {
+    uint8_t opcode = source_byte(source);
+    if (opcode != OPCODE_FUNCTION) {
+        buffer_printf(why, opcode == OPCODE_EARLY_FUNCTION
+                               ? "ERR Pre-GA function format not supported"
+                               : "ERR given type is not a function");
+        return false;
+    }
+    char digits[NUMBER_INTEGER_MAX];
+    Slice code = rdb_spell(rdb_read_string(source), digits);
+    if (source->fault) {
+        buffer_printf(why, "ERR Failed loading library payload");
+        return false;
+    }
+    return take(context, code, why);
+}
+
+bool rdb_restore_libraries(Slice payload, LibraryTaker *take, void *context, Buffer *why) {
+    if (!trailer_is_right(payload)) {
+        buffer_printf(why, "ERR DUMP payload version or checksum are wrong");
+        return false;
+    }
+    RdbSource source = source_of_bytes((Slice){payload.data, payload.length - TRAILER_SIZE});
+    bool restored = true;
+    while (restored && source_left(&source) > 0) {
+        restored = restore_library(&source, take, context, why);
+    }
+    source_release(&source);
+    return restored;
+}

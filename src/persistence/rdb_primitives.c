@@ -207,3 +207,10 @@ static void write_members(MemberSink *members, const MemberBatch *batch) {
 RdbMemberWriter rdb_member_writer(RdbSink *sink) {
     return (RdbMemberWriter){{write_members}, sink};
 }
+
+void rdb_write_libraries(RdbSink *sink, const Slice *codes, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        sink_byte(sink, OPCODE_FUNCTION);
+        rdb_write_string(sink, codes[i]);
+    }
+}

@@ -40,4 +40,5 @@ typedef struct {
 } RdbMemberWriter;
 
 RdbMemberWriter rdb_member_writer(RdbSink *sink);
+void rdb_write_libraries(RdbSink *sink, const Slice *codes, size_t count);
 void rdb_write_aux(RdbSink *sink, const char *name, Slice value);

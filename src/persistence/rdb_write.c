@@ -63,6 +63,7 @@ static void write_db(RdbSink *sink, const Db *db, int64_t now) {
 int rdb_write(const Keyspace *keyspace, RdbOptions options, int fd) {
     RdbSink sink = {.compress = options.compress, .fd = fd};
     write_header(&sink, options);
+    rdb_write_libraries(&sink, options.libraries, options.library_count);
     for (size_t i = 0; i < keyspace_db_count(keyspace); i++) {
         if (db_count(keyspace_db(keyspace, i)) > 0) {
             write_db(&sink, keyspace_db(keyspace, i), options.now);

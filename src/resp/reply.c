@@ -190,13 +190,18 @@ void reply_big_number(Reply *reply, Slice digits) {
 }
 
 void reply_verbatim(Reply *reply, Slice text) {
+    reply_verbatim_as(reply, "txt", text);
+}
+
+void reply_verbatim_as(Reply *reply, const char *format, Slice text) {
     if (!reply_is_resp3(reply)) {
         reply_bulk(reply, text);
         return;
     }
-    Slice format = SLICE("txt:");
-    reply_number_line(reply, '=', (int64_t)(format.length + text.length));
-    reply_literal(reply, format);
+    char label[] = "   :";
+    memcpy(label, format, strnlen(format, 3));
+    reply_number_line(reply, '=', (int64_t)(sizeof label - 1 + text.length));
+    reply_literal(reply, (Slice){label, sizeof label - 1});
     reply_append(reply, text);
     reply_literal(reply, SLICE("\r\n"));
 }

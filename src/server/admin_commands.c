@@ -49,7 +49,16 @@ static void shut_down(Call *call) {
         reply_error(call->reply, "ERR No shutdown in progress.");
         return;
     }
+    const char *busy = call->engine->busy_refusal;
+    if (busy && !(options & NOSAVE)) {
+        reply_error(call->reply, busy);
+        return;
+    }
     log_write(LOG_NOTICE, "Received SHUTDOWN, shutting down");
+    if (busy) {
+        storage_abandon_script(call->command->context);
+        return;
+    }
     SaveChoice save = options & SAVE     ? SAVE_ALWAYS
                       : options & NOSAVE ? SAVE_NEVER
                                          : SAVE_IF_CONFIGURED;

@@ -73,9 +73,9 @@ static void turn_away(Connection *connection, const char *error) {
     connection_finish(connection);
 }
 
-void admission_accept(Server *server, uv_stream_t *listener) {
+void admission_accept(Server *server, uv_stream_t *listener, int descriptor) {
     size_t others = server->connections.count;
-    Connection *connection = connection_accept(server, listener);
+    Connection *connection = connection_accept(server, listener, descriptor);
     if (!connection) {
         return;
     }

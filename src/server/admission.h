@@ -6,8 +6,8 @@
 /* Gives the engine the passwords that the config asks for. */
 void admission_set_passwords(Config *config);
 
-/* Accepts a waiting connection, and turns it away with an error if it may not stay. */
-void admission_accept(Server *server, uv_stream_t *listener);
+/* As connection_accept, and turns the connection away with an error if it may not stay. */
+void admission_accept(Server *server, uv_stream_t *listener, int descriptor);
 
 /* The error for a newcomer while `others` are connected, or NULL if it may stay. */
 const char *admission_refusal(const Config *config, size_t others, bool local);

@@ -3,6 +3,7 @@
 
 #include "venn/base/log.h"
 #include "venn/commands/engine.h"
+#include "venn/scripting/scripting.h"
 
 enum { BIND_ADDRESSES_MAX = 16 };
 
@@ -57,6 +58,7 @@ typedef struct {
     DirectiveState *states;
 
     EngineSettings engine;
+    ScriptingSettings scripting;
     size_t query_buffer_limit; /* client-query-buffer-limit */
     OutputLimit output_limits[CLIENT_CLASSES];
     Portion clients_memory; /* of maxmemory */

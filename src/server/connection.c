@@ -4,6 +4,7 @@
 #include "venn/base/mem.h"
 
 #include <stdio.h>
+#include <unistd.h>
 
 typedef int AddressGetter(const uv_tcp_t *socket, struct sockaddr *address, int *size);
 
@@ -45,7 +46,19 @@ static void describe_unix(Connection *connection) {
     connection->client.local = true;
 }
 
-Connection *connection_accept(Server *server, uv_stream_t *listener) {
+static bool take_socket(Connection *connection, uv_stream_t *listener, int descriptor) {
+    if (descriptor < 0) {
+        return uv_accept(listener, &connection->socket.stream) == 0;
+    }
+    int status = connection_is_unix(connection) ? uv_pipe_open(&connection->socket.pipe, descriptor)
+                                                : uv_tcp_open(&connection->socket.tcp, descriptor);
+    if (status != 0) {
+        close(descriptor);
+    }
+    return status == 0;
+}
+
+Connection *connection_accept(Server *server, uv_stream_t *listener, int descriptor) {
     Connection *connection;
     MEM_AS_BUFFERS(connection = mem_zalloc(sizeof *connection));
     connection->server = server;
@@ -66,7 +79,7 @@ Connection *connection_accept(Server *server, uv_stream_t *listener) {
     connection->socket.stream.data = connection;
     connection->block_timer.data = connection;
     connection->open_handles = 2;
-    if (uv_accept(listener, &connection->socket.stream) != 0) {
+    if (!take_socket(connection, listener, descriptor)) {
         connection_close(connection);
         return NULL;
     }

@@ -49,8 +49,8 @@ void connections_start(Server *server);
 void connections_stop(Server *server);
 
 /* Accepts a waiting connection, with its addresses and `client.local` filled in. NULL if the peer
- * has gone already. */
-Connection *connection_accept(Server *server, uv_stream_t *listener);
+ * has gone already. `descriptor` is its socket, or -1 for the one that libuv has accepted. */
+Connection *connection_accept(Server *server, uv_stream_t *listener, int descriptor);
 /* Sends the replies written so far, runs nothing more, and closes. */
 void connection_finish(Connection *connection);
 /* Closes at once and leaves Connections.all. Safe within another client's command: the memory

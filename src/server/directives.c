@@ -191,6 +191,13 @@ const Directive own_directives[] = {
     {"notify-keyspace-events", FIELD(CUSTOM, engine.event_classes), .initial = "",
      .description = "Which keyspace notifications are published, in Redis's letters.",
      .format = &event_classes_format},
+    {"busy-reply-threshold", FIELD(INTEGER, scripting.busy_threshold), .initial = "5000",
+     .description = "The milliseconds after which a script makes the server BUSY. 0 is never.",
+     .alias = "lua-time-limit", .max = INT64_MAX},
+    {"max-script-memory", FIELD(BYTES, scripting.max_memory), .initial = "1gb",
+     .description = "The most that Lua holds for scripts, and again for functions. Not in Redis.",
+     .min = MIB, .max = INT64_MAX / 2},
+
     {"slowlog-log-slower-than", FIELD(INTEGER, slowlog_threshold), .initial = "10000",
      .description = "The microseconds from which SLOWLOG keeps a command. -1 is never.", .min = -1,
      .max = INT64_MAX, .follow = observation_follow},

@@ -109,7 +109,6 @@ const Directive foreign_directives[] = {
 
     {CHOICE("acl-pubsub-default", "resetchannels", "allchannels", "resetchannels")},
     {NUMBER("acllog-max-len", "128", 0, INT64_MAX)},
-    {NUMBER("busy-reply-threshold", "5000", 0, INT64_MAX), .alias = "lua-time-limit"},
     {CHOICE("enable-module-command", "no", "no", "yes", "local"), AT_START},
     {SWITCH("latency-tracking", "yes")},
     {WORDS("latency-tracking-info-percentiles", "50 99 99.9")},

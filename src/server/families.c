@@ -31,4 +31,5 @@ void server_register_commands(Server *server) {
     for (size_t i = 0; i < COUNT_OF(families); i++) {
         command_table_add(server->engine.commands, families[i], server);
     }
+    scripting_register_commands(server->scripting, server->engine.commands);
 }

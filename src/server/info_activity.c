@@ -75,6 +75,7 @@ void info_stats(Server *server, Buffer *out) {
     info_count(out, "expired_subkeys", keyspace_stats(engine->keyspace)->expired_members);
     info_count(out, "expired_keys", keyspace_stats(engine->keyspace)->expired);
     info_count(out, "evicted_keys", keyspace_stats(engine->keyspace)->evicted);
+    info_count(out, "evicted_scripts", scripting_stats(server->scripting).evicted_scripts);
     info_count(out, "evicted_clients", server->network.evicted_clients);
     info_count(out, "keyspace_hits", engine->stats.hits);
     info_count(out, "keyspace_misses", engine->stats.misses);

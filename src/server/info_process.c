@@ -95,6 +95,16 @@ static void write_usage(const Metrics *metrics, size_t used, size_t resident, Bu
     info_count(out, "used_memory_startup", metrics->startup_memory);
 }
 
+static void write_scripting(ScriptingStats stats, Buffer *out) {
+    write_bytes(out, "used_memory_lua", stats.script_memory);
+    info_count(out, "used_memory_vm_eval", stats.script_memory);
+    info_count(out, "number_of_cached_scripts", stats.scripts);
+    info_count(out, "number_of_functions", stats.functions);
+    info_count(out, "number_of_libraries", stats.libraries);
+    info_count(out, "used_memory_vm_functions", stats.function_memory);
+    write_bytes(out, "used_memory_vm_total", stats.script_memory + stats.function_memory);
+}
+
 static void write_limit(const Config *config, Buffer *out) {
     write_bytes(out, "maxmemory", config->engine.memory.bytes);
     buffer_printf(out, "maxmemory_policy:");
@@ -118,6 +128,7 @@ void info_memory(Server *server, Buffer *out) {
         info_count(out, "allocator_muzzy", figures.muzzy);
     }
     write_bytes(out, "total_system_memory", uv_get_total_memory());
+    write_scripting(scripting_stats(server->scripting), out);
     write_limit(&server->config, out);
     if (has_figures) {
         write_excess(out, "allocator_frag", figures.active, figures.allocated);

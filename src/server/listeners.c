@@ -24,7 +24,7 @@ static void on_connection(uv_stream_t *listener, int status) {
         log_write(LOG_WARNING, "Cannot accept a connection: %s", uv_strerror(status));
         return;
     }
-    admission_accept(listener->data, listener);
+    admission_accept(listener->data, listener, -1);
 }
 
 static void free_socket(uv_handle_t *socket) {

@@ -23,6 +23,10 @@ static bool on_progress(Load *load) {
     return !server->stopping;
 }
 
+static bool take_library(void *scripting, Slice code, Buffer *why) {
+    return scripting_add_library(scripting, code, why);
+}
+
 static bool replay_journal(Server *server, Load *load) {
     return engine_replay_log(&server->engine, journal_names(server), load,
                              server->config.load_truncated);
@@ -41,7 +45,8 @@ static bool load(Server *server, LoadSource source, bool serves_clients) {
     int64_t start = clock_wall_us();
     *loading = (Loading){
         .load = {server->engine.keyspace, &server->config.engine.limits, start / 1000,
-                 .progress = on_progress},
+                 .progress = on_progress, .take_library = take_library,
+                 .library_context = server->scripting},
         .started_us = start,
         .logged_us = start,
         .serves_clients = serves_clients,
@@ -80,7 +85,9 @@ bool load_again(Server *server, LoadSource source) {
     effects_stop(keyspace);
     Keyspace *aside = keyspace_new(keyspace_db_count(keyspace), &server->workers.executor);
     swap_all(keyspace, aside);
+    scripting_begin_reload(server->scripting);
     bool loaded = load(server, source, false);
+    scripting_end_reload(server->scripting, loaded);
     if (!loaded) {
         swap_all(keyspace, aside);
     }

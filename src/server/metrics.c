@@ -54,6 +54,7 @@ void metrics_sample(Server *server) {
 
 void metrics_reset(Server *server) {
     engine_reset_stats(&server->engine);
+    scripting_reset_stats(server->scripting);
     server->network = (NetworkStats){0};
     server->storage.snapshots.attempts.count = 0;
     server->storage.journal.rewrites.count = 0;

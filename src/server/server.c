@@ -3,6 +3,7 @@
 
 #include "admission.h"
 #include "allocator.h"
+#include "busy.h"
 #include "client_limits.h"
 #include "connection.h"
 #include "crash.h"
@@ -97,6 +98,8 @@ static void start(Server *server) {
     workers_start(&server->workers, &server->loop, WORKERS_FOR_JOBS);
     engine_init(&server->engine, &server->config.engine, &server->workers.executor,
                 connection_resume);
+    server->scripting =
+        scripting_new(&server->engine, &server->config.scripting, busy_serve, server);
     server_register_commands(server);
     connections_start(server);
     storage_start(server);
@@ -149,6 +152,7 @@ static void stop(Server *server) {
     /* Exiting returns gigabytes far sooner than freeing each key would. The builds without
      * jemalloc are the sanitizers', which look for leaks. */
     if (!allocator_is_jemalloc()) {
+        scripting_free(server->scripting);
         engine_release(&server->engine);
     }
 }

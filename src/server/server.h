@@ -45,6 +45,7 @@ typedef struct Server {
     uv_loop_t loop;
     Config config;
     Engine engine;
+    Scripting *scripting;
     Workers workers;
     Connections connections;
     NetworkStats network;
@@ -66,5 +67,5 @@ bool server_run(Server *server);
  * Saves nothing: see storage_shut_down. Safe in a command. */
 void server_request_stop(Server *server);
 
-/* Adds this layer's commands, whose context is the server. */
+/* Adds this layer's commands, whose context is the server, and the scripting layer's. */
 void server_register_commands(Server *server);

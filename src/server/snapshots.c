@@ -19,7 +19,9 @@ static int fill(void *context, int fd) {
 }
 
 int snapshot_write(Server *server, const char *path, const char *temporary, bool is_log_base) {
-    RdbOptions options = {server->config.compress_snapshots, is_log_base, clock_wall_us() / 1000};
+    RdbOptions options = {server->config.compress_snapshots, is_log_base,
+                          .now = clock_wall_us() / 1000};
+    options.libraries = scripting_libraries(server->scripting, &options.library_count);
     return file_replace(path, temporary, fill, &(Contents){server->engine.keyspace, options});
 }
 

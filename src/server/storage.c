@@ -132,6 +132,14 @@ bool storage_shut_down(Server *server, SaveChoice save, bool force) {
     return true;
 }
 
+void storage_abandon_script(Server *server) {
+    server->storage.is_torn = true;
+    effects_abandon_group(server->engine.keyspace);
+    child_cancel(server, server->storage.child.kind);
+    journal_sync(server);
+    server_request_stop(server);
+}
+
 static void start_what_is_wanted(void *context) {
     Server *server = context;
     Storage *storage = &server->storage;
@@ -159,6 +167,9 @@ static void start_what_is_wanted(void *context) {
 }
 
 void storage_turn(Server *server) {
+    if (server->storage.is_torn) {
+        return;
+    }
     if (!server->engine.loading) {
         journal_flush(server);
     }

@@ -74,6 +74,7 @@ typedef struct {
     int folder;                        /* holds the locks on file names */
     const ShutdownManner *stop_wanted; /* by a signal, or NULL */
     char refusal[128];
+    bool is_torn; /* the data holds half a script's writes, and must never be saved */
 } Storage;
 
 /* storage.c */
@@ -94,6 +95,8 @@ void storage_update_refusal(struct Server *server);
 /* No job is running. Makes the files final and stops the server, or returns false if that would
  * lose data and `force` is not set. */
 bool storage_shut_down(struct Server *server, SaveChoice save, bool force);
+/* Stops the server in the middle of a script. The log gets all that came before its transaction. */
+void storage_abandon_script(struct Server *server);
 
 void attempts_begin(Attempts *attempts);
 void attempts_end(Attempts *attempts, bool succeeded);

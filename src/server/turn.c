@@ -14,6 +14,8 @@
 #include "venn/base/clock.h"
 #include "venn/base/mem.h"
 
+#include <errno.h>
+
 enum {
     READ_SIZE = 64 * 1024,
     SHARE_US = 500,
@@ -73,9 +75,9 @@ void connection_resume(Client *client) {
 
 /* Runs one batch from the start of `input`. Returns the bytes taken, or 0 if no request is whole.
  */
-static size_t run_batch(Connection *connection, Slice input, int64_t stop_at_us) {
+static size_t run_batch(Connection *connection, RequestBatch *batch, Slice input,
+                        int64_t stop_at_us) {
     Engine *engine = &connection->server->engine;
-    RequestBatch *batch = &connection->server->connections.batch;
     Client *client = &connection->client;
     /* AUTH lifts the limits for the very next request, so until then they come one by one. */
     bool unauthenticated = engine_needs_password(engine, client);
@@ -119,7 +121,9 @@ static size_t run(Connection *connection, Slice input) {
     size_t done = 0;
     do {
         Slice rest = {input.data + done, input.length - done};
-        size_t taken = rest.length > 0 ? run_batch(connection, rest, connection->share_ends_us) : 0;
+        size_t taken = rest.length > 0 ? run_batch(connection, &server->connections.batch, rest,
+                                                   connection->share_ends_us)
+                                       : 0;
         done += taken;
         connection->runnable = taken > 0 && done < input.length;
     } while (connection->runnable && may_run(connection) &&
@@ -128,15 +132,21 @@ static size_t run(Connection *connection, Slice input) {
     return done;
 }
 
-static void run_backlog(Connection *connection) {
-    Buffer *input = &connection->input;
-    Slice all = buffer_slice(input);
-    connection->input_start += run(
-        connection, (Slice){all.data + connection->input_start, connection_backlog(connection)});
+static Slice backlog_of(const Connection *connection) {
+    Slice all = buffer_slice(&connection->input);
+    return (Slice){all.data + connection->input_start, connection_backlog(connection)};
+}
+
+static void consume_backlog(Connection *connection, size_t bytes) {
+    connection->input_start += bytes;
     if (connection_backlog(connection) == 0) {
-        MEM_AS_BUFFERS(buffer_release(input));
+        MEM_AS_BUFFERS(buffer_release(&connection->input));
         connection->input_start = 0;
     }
+}
+
+static void run_backlog(Connection *connection) {
+    consume_backlog(connection, run(connection, backlog_of(connection)));
 }
 
 static void carry_on(Client *client) {
@@ -348,6 +358,36 @@ static void serve_due(uv_check_t *handle) {
     client_limits_evict(server);
     server->network.loop_turns++;
     connections->turn++;
+}
+
+static void read_aside(Connection *connection) {
+    uv_os_fd_t descriptor = -1;
+    uv_fileno((uv_handle_t *)stream_of(connection), &descriptor);
+    char space[READ_SIZE];
+    ssize_t size = recv(descriptor, space, sizeof space, MSG_DONTWAIT);
+    if (size > 0) {
+        note_read(connection, (size_t)size);
+        MEM_AS_BUFFERS(buffer_append(&connection->input, (Slice){space, (size_t)size}));
+    } else if (size == 0 || (errno != EAGAIN && errno != EINTR)) {
+        connection->input_ended = true;
+    }
+}
+
+void turn_serve_aside(Connection *connection, bool is_readable) {
+    if (is_readable && !connection->runnable && may_run(connection)) {
+        read_aside(connection);
+    }
+    RequestBatch batch = {0};
+    while (connection->runnable && may_run(connection)) {
+        Slice input = backlog_of(connection);
+        size_t taken = input.length > 0 ? run_batch(connection, &batch, input, INT64_MAX) : 0;
+        consume_backlog(connection, taken);
+        connection->runnable = taken > 0;
+    }
+    MEM_AS_BUFFERS(request_batch_release(&batch));
+    if (!client_limit_input(connection)) {
+        conclude(connection);
+    }
 }
 
 static void on_pushed(Client *client) {

@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 # A layer may include only itself and those before it.
 LAYERS = "base resp containers values keyspace persistence client commands scripting server".split()
 # These work with whole values and never see an encoding. The dictionary is no encoding.
-ABOVE_ENCODINGS = ("commands", "server")
+ABOVE_ENCODINGS = ("commands", "scripting", "server")
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
 
 

@@ -31,7 +31,8 @@ static void what_venn_lacks_is_named(void **state) {
     expect_refusal(SNAPSHOT("\x1b\x01k"), "key \"k\": it holds a stream");
     expect_refusal(SNAPSHOT("\x07\x01k"), "key \"k\": it holds a vector set");
     expect_refusal(SNAPSHOT("\0\x01k\x01v\x63"), "offset 15: a record has the unknown type 99");
-    expect_refusal(SNAPSHOT("\xf5\x01x"), "stored functions");
+    expect_refusal(SNAPSHOT("\xf5\x01x"), "a function library");
+    expect_refusal(SNAPSHOT("\xf6\x01x"), "release candidates");
     expect_refusal(SNAPSHOT("\xf3"), "a module's data for a key");
     expect_refusal(SLICE("VALKEY080\xf3"), "a slot import");
     expect_refusal(SNAPSHOT("\xfe\x03"), "it holds database 3, but `databases` is 3");

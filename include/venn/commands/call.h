@@ -17,7 +17,8 @@ struct Call {
     Effect *effect;         /* NULL unless effects are recorded; see recording.h */
     size_t members_changed; /* for a handler to set; otherwise the keys that it changes count */
     size_t reply_room;      /* a reply of more bytes is replaced by an error */
-    bool atomic;            /* inside EXEC: it may neither block nor leave the loop */
+    uint64_t others_errors; /* replies that were counted while it ran, and were not its own */
+    bool atomic;            /* inside EXEC or a script: it may neither block nor leave the loop */
     bool was_blocked;       /* and has been shown to monitors then */
     bool deferred;          /* the commit of a job that left the loop */
 };

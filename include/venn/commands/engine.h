@@ -98,6 +98,8 @@ struct Engine {
     bool loading;
     const char *write_refusal; /* the error that writes get, or NULL */
 
+    const char *busy_refusal; /* see engine_while_busy; otherwise NULL */
+
     Effect effect;    /* the running command's */
     uint64_t changes; /* to members and keys, as Redis counts them for its save points */
     bool flushed_all; /* FLUSHALL sets it */

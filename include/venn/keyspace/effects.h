@@ -29,6 +29,10 @@ void effects_record_command(Db *db, const Slice *argv, size_t argc);
 /* What is recorded between these two is one transaction. They nest. */
 void effects_begin_group(Keyspace *keyspace);
 void effects_end_group(Keyspace *keyspace);
+/* The pending bytes of the stream that belong to no open group. */
+size_t effects_before_group(const Keyspace *keyspace);
+/* Keeps only those, and records nothing more. */
+void effects_abandon_group(Keyspace *keyspace);
 
 /* What has been recorded, for the reader to consume between commands. */
 Reply *effects_stream(Keyspace *keyspace);

@@ -6,6 +6,9 @@
 
 typedef struct Load Load;
 
+/* Takes the code of a function library, or appends to `why` the error reply that refuses it. */
+typedef bool LibraryTaker(void *context, Slice code, Buffer *why);
+
 struct Load {
     Keyspace *keyspace;
     const ValueLimits *limits;
@@ -13,6 +16,8 @@ struct Load {
     /* May be NULL. Called about once for each megabyte read, also within a big value. Returning
      * false ends the load as a failure. It does not touch the keyspace. */
     bool (*progress)(Load *load);
+    LibraryTaker *take_library; /* without one, a library is a fault */
+    void *library_context;
 
     uint64_t bytes_total; /* set before the first call of `progress` */
     uint64_t bytes_done;

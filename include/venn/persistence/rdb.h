@@ -7,7 +7,9 @@
 typedef struct {
     bool compress;
     bool is_log_base;
-    int64_t now; /* for the header, and for how long keys have been idle */
+    int64_t now;            /* for the header, and for how long keys have been idle */
+    const Slice *libraries; /* the code of each function library */
+    size_t library_count;
 } RdbOptions;
 
 /* Writes every key, also one that has expired but is not yet reaped: a log that builds on the
@@ -34,3 +36,8 @@ typedef enum {
 /* Trusts nothing in the payload. `key_length` is for string_make. */
 RestoreOutcome rdb_restore(Slice payload, size_t key_length, const ValueLimits *limits,
                            Holding *holding);
+
+/* The payload of FUNCTION DUMP. Restoring stops at the first library that is not taken, or at a
+ * fault, for which it appends an error reply to `why`. */
+void rdb_dump_libraries(const Slice *codes, size_t count, Buffer *payload);
+bool rdb_restore_libraries(Slice payload, LibraryTaker *take, void *context, Buffer *why);

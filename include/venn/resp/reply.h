@@ -48,6 +48,8 @@ void reply_long_double(Reply *reply, long double value);
 void reply_bool(Reply *reply, bool value);
 void reply_big_number(Reply *reply, Slice digits);
 void reply_verbatim(Reply *reply, Slice text);
+/* The format is cut, or padded with spaces, to three letters. */
+void reply_verbatim_as(Reply *reply, const char *format, Slice text);
 void reply_null(Reply *reply);
 void reply_null_array(Reply *reply);
 

@@ -1,0 +1,38 @@
+/* What the files of the scripting layer share. */
+#pragma once
+
+#include "catalog.h"
+#include "scripts.h"
+#include "venn/base/number.h"
+#include "venn/commands/nested.h"
+#include "venn/scripting/scripting.h"
+
+/* Room for the request of redis.call, which is kept from one to the next. */
+typedef struct {
+    Slice *argv;
+    char (*digits)[NUMBER_DOUBLE_MAX];
+    size_t count;
+    size_t capacity;
+} Words;
+
+struct Scripting {
+    Engine *engine;
+    const ScriptingSettings *settings;
+    BusyHandler *on_busy;
+    void *busy_context;
+
+    Scripts scripts;
+    Vm function_vm;
+    Catalog catalog;
+    Catalog set_aside; /* during a reload */
+
+    struct Run *run; /* NULL between scripts */
+    Nest nest;
+    Words words;
+};
+
+extern const CommandFamily script_commands;
+extern const CommandFamily function_commands;
+
+/* How a library is to be loaded just now. */
+LoadManner scripting_load_manner(Scripting *scripting, bool replaces);

@@ -7,6 +7,7 @@
 #   make test-sanitize        those tests under ASan and UBSan, and the job tests under TSan
 #   make test-peers           compare replies and exchange files with the peers (needs micromamba)
 #   make test-peers-sanitize  a shorter comparison, on the sanitizers' builds
+#   make test-apps [ARGS=...] run eight libraries and the operators' tools on it (needs npm's packages)
 #   make test-image           build the Dockerfile and run it (needs root and micromamba)
 #   make test-package         install the package, and from a clone (needs root)
 #   make test-remote          protected mode, in a network namespace (needs root)
@@ -27,6 +28,7 @@ export PYTHONPATH := $(CURDIR)/tests/tools
 
 MAKEFLAGS += --no-print-directory
 SERVER = $(BUILD)/venn-server
+APPS = $(BUILD)/apps
 NEED = packaging/install-packages.sh
 CONFIGURE = cmake -S . --log-level=WARNING -DCMAKE_TARGET_MESSAGES=OFF
 WITH_TESTS = -DVENN_TESTS=ON -DVENN_PYTHON=$(PYTHON)
@@ -39,11 +41,11 @@ ALL_JOBS = -- --job-threshold 0
 FIXED_ADDRESSES = $(shell setarch -R true 2>/dev/null && echo setarch -R)
 
 C_FILES = $(shell find src include tests -name '*.[ch]')
-PYTHON_TOOLS = $(shell find tests -name '*.py' -not -path 'tests/clients/*')
+PYTHON_TOOLS = $(shell find tests -name '*.py' -not -path 'tests/clients/*' -not -path 'tests/apps/*')
 SHELL_SCRIPTS = .ci/run $(wildcard packaging/debian/p*) $(shell find packaging tests -name '*.sh')
 
 .PHONY: all run test test-sanitize test-peers test-peers-sanitize bench bench-growth lint format \
-	docs clean package test-image test-package test-remote fuzz test-build asan-build tsan-build
+	docs clean package test-apps node-packages test-image test-package test-remote fuzz test-build asan-build tsan-build
 # Several targets share a build folder and apt's lock. Each is parallel within itself.
 .NOTPARALLEL:
 
@@ -101,6 +103,17 @@ test-peers-sanitize: asan-build tsan-build
 	$(FIXED_ADDRESSES) $(DIFFERENTIAL) $(BUILD)/asan/venn-server --commands 20000 $(ALL_JOBS)
 	$(FIXED_ADDRESSES) $(DIFFERENTIAL) $(BUILD)/tsan/venn-server --commands 20000 $(ALL_JOBS)
 
+# npm installs beside the manifest, so that is copied out of the source tree.
+node-packages:
+	@$(NEED) apps
+	@mkdir -p $(APPS)
+	@cp tests/apps/package*.json tests/apps/*.mjs $(APPS)
+	@cd $(APPS) && npm ci --ignore-scripts --no-audit --no-fund --loglevel error
+
+test-apps: all node-packages
+	@$(NEED) tools test
+	VENN_SERVER=$(SERVER) VENN_NODE_APPS=$(APPS) $(PYTHON) tests/apps/apps.py $(ARGS)
+
 test-image:
 	@$(NEED) tools host
 	@mkdir -p $(BUILD)
@@ -129,14 +142,16 @@ bench-growth: all
 	@$(NEED) tools
 	$(PYTHON) tests/bench/growth.py $(SERVER) $(ARGS)
 
-# mypy leaves out tests/clients, since Debian's redis-py has no type annotations.
-lint:
+# mypy leaves out tests/clients and tests/apps, whose libraries have no type annotations.
+lint: node-packages
 	@$(NEED) build tools test lint
 	@$(CONFIGURE) -B $(BUILD)/lint $(WITH_TESTS)
 	@echo clang-format; clang-format --dry-run --Werror $(C_FILES)
 	$(PYTHON) -m flake8
 	$(PYTHON) -m mypy --strict --cache-dir $(BUILD)/mypy $(PYTHON_TOOLS)
 	shellcheck $(SHELL_SCRIPTS)
+	cd $(APPS) && npx --no eslint .
+	rubocop --lint --cache false --format quiet tests/apps/*.rb
 	find src tests -name '*.c' | xargs -n 1 -P $(JOBS) clang-tidy --quiet -p $(BUILD)/lint
 
 format:

@@ -14,8 +14,10 @@ is_debian_12() {
   grep -qsx 'ID=debian' /etc/os-release && grep -qsx 'VERSION_ID="12"' /etc/os-release
 }
 
+# Itself, or a package that provides it, as some builds of nodejs do npm.
 is_installed() {
-  dpkg-query --show --showformat '${db:Status-Status}\n' "$1" 2>/dev/null | grep -qx installed
+  dpkg-query --show --showformat '${db:Status-Status} ${Package}, ${Provides},\n' |
+    grep -E "^installed( .*)? ${1//+/\\+}," >/dev/null
 }
 
 is_usable() {

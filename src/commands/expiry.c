@@ -87,7 +87,13 @@ bool expiry_resolve_for_member(Call *call, Expiry expiry, int64_t *deadline) {
         reply_error(call->reply, "ERR invalid expire time, must be >= 0");
         return false;
     }
-    return resolve(call, expiry, 0, MEMBER_DEADLINE_MAX, deadline);
+    /* Valkey has no such limit, and its log must load. */
+    int64_t max = call->engine->loading ? INT64_MAX : MEMBER_DEADLINE_MAX;
+    if (!resolve(call, expiry, 0, max, deadline)) {
+        return false;
+    }
+    *deadline = *deadline < MEMBER_DEADLINE_MAX ? *deadline : MEMBER_DEADLINE_MAX;
+    return true;
 }
 
 void expiry_skip_write(Call *call, Slice key) {

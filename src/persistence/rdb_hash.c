@@ -80,7 +80,9 @@ static void read_plain(RdbSource *source, Hash *hash, RdbReading reading) {
         add(source, hash, field, rdb_read_string(source), reading);
         time = timed_after ? source_unsigned(source, TIME_SIZE) : time;
         if (time != (timed_after ? UINT64_MAX : 0)) {
-            rdb_add_deadline(source, reading.deadlines, field, origin + time);
+            bool is_beyond = timed_after && time > MEMBER_DEADLINE_MAX; /* Valkey has no limit */
+            rdb_add_deadline(source, reading.deadlines, field,
+                             is_beyond ? MEMBER_DEADLINE_MAX : origin + time);
         }
     }
     buffer_release(&room);

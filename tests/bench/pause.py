@@ -73,6 +73,8 @@ def workloads(size: int) -> list[Workload]:
     pool = rng.sample(range(size * 10), size)
     board = fill("ZADD", "k", [(rng.randrange(10**7), f"user:{i}") for i in pool])
     names = fill("SADD", "k", [(f"user:{i}",) for i in pool])
+    fields = fill("HSET", "k", [(f"user:{i}", i) for i in pool])
+    elements = fill("RPUSH", "k", [(f"user:{i}",) for i in pool])
     ids = fill("SADD", "k", [(i,) for i in pool])
     keys = batches((["SET", f"key:{i}", i] for i in range(size)), 1000)
 
@@ -100,7 +102,7 @@ def workloads(size: int) -> list[Workload]:
         chunks = ([f"user:{i}" for i in pool[at : at + 500]] for at in range(1, size, 500))
         return batches(([verb, "k", marker, "MEMBERS", len(chunk), *chunk] for chunk in chunks), 1)
 
-    past_deadline = once("BZPOPMIN", "none", 0.31)
+    past_deadline = once("BZPOPMIN", "none", "0.31")
     purge = Workload("", load(board), once("ZREMRANGEBYRANK", "k", 1, -1), ["ZCARD", "k"])
     deadlines = batches((["PEXPIREAT", f"key:{i}", marker] for i in range(size)), 1000)
     dbsize, scard, zcard = ["DBSIZE"], ["SCARD", "k"], ["ZCARD", "k"]
@@ -123,6 +125,8 @@ def workloads(size: int) -> list[Workload]:
         Workload("ZRANDMEMBER, repeats allowed", load(board), once("ZRANDMEMBER", "k", -size), zcard),
         Workload("COPY of a sorted set", load(board), once("COPY", "k", "copy"), ["ZCARD", "copy"]),
         Workload("a large reply", load(board), once("ZRANGE", "k", 0, -1, "WITHSCORES"), zcard),
+        Workload("HGETALL", load(fields), once("HGETALL", "k"), ["HLEN", "k"]),
+        Workload("LRANGE of everything", load(elements), once("LRANGE", "k", 0, -1), ["LLEN", "k"]),
         Workload("a deep pipeline", load(board), lambda: (["ZINCRBY", "k", 7, f"user:{i}"] for i in pool),
                  ["ZRANGE", "k", 0, 99, "WITHSCORES"]),
     ]

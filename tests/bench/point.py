@@ -2,12 +2,30 @@
 
 from __future__ import annotations
 
+import contextlib
+import hashlib
 import random
 import re
+import threading
 from collections.abc import Callable, Iterable, Iterator
 
 from driver import Command, Row, ask, batches, cpu_seconds, drive, fill, medians
-from resp import Server, encode
+from resp import Connection, Server, encode
+
+SCRIPT = "local n = redis.call('INCR', KEYS[1]) if n == 1 then redis.call('EXPIRE', KEYS[1], ARGV[1]) end return n"
+SHA = hashlib.sha1(SCRIPT.encode()).hexdigest()
+
+
+@contextlib.contextmanager
+def subscriber(server: Server) -> Iterator[None]:
+    """Reads the channel `news` as fast as it comes."""
+    with contextlib.closing(Connection(server.port, 120)) as connection:
+        connection.call("SUBSCRIBE", "news")
+        reader = threading.Thread(target=lambda: all(iter(lambda: connection.sock.recv(1 << 20), b"")))
+        reader.start()
+        yield
+        connection.sock.sendall(encode(["QUIT"]))
+        reader.join()
 
 
 def point(servers: list[Server], size: int, only: str) -> Iterator[Row]:
@@ -18,8 +36,13 @@ def point(servers: list[Server], size: int, only: str) -> Iterator[Row]:
     tags: list[Command] = [["SADD", f"tag:{k}", *rng.sample(range(2000), 200)] for k in range(keys // 10)]
     setup = fill("ZADD", "board", board) + fill("SADD", "names", names) + fill("SADD", "ids", ids)
     setup += batches(tags)
+    setup += batches(["SET", f"key:{k}", f"value of {k:020}"] for k in range(keys))
+    setup += batches(["HSET", f"user:{k}", *(arg for i in range(10) for arg in (f"field{i}", f"{i}"))]
+                     for k in range(keys))
+    setup += batches([["SCRIPT", "LOAD", SCRIPT]])
     for server in servers:
         drive(server, setup)
+        drive(server, fill("RPUSH", "queue", names), 1)
 
     def times(make: Callable[[], Command], n: int = count) -> Iterator[Command]:
         return (make() for _ in range(n))
@@ -53,6 +76,16 @@ def point(servers: list[Server], size: int, only: str) -> Iterator[Row]:
         ("SISMEMBER, integers", 2, times(lambda: ["SISMEMBER", "ids", pick(10 * size)]), None),
         ("SADD, many small sets", 1.5, times(lambda: ["SADD", f"likes:{pick(keys)}", f"u{pick(50)}"]), ["DBSIZE"]),
         ("SINTERCARD, 200 x 200 intsets", 4, times(lambda: ["SINTERCARD", 2, tag(), tag()], count // 10), None),
+        ("GET", 1, times(lambda: ["GET", f"key:{pick(keys)}"]), None),
+        ("SET", 1, times(lambda: ["SET", f"key:{pick(keys)}", f"value of {pick(size):020}"]), ["DBSIZE"]),
+        ("INCR", 1, times(lambda: ["INCR", f"counter:{pick(keys)}"]), ["MGET", *(f"counter:{i}" for i in range(99))]),
+        ("HSET", 1, times(lambda: ["HSET", f"user:{pick(keys)}", f"field{pick(10)}", player()]), ["DBSIZE"]),
+        ("HGET", 1, times(lambda: ["HGET", f"user:{pick(keys)}", "field7"]), ["HLEN", "user:7"]),
+        ("LPUSH", 1, times(lambda: ["LPUSH", "new", player()]), ["LLEN", "new"]),
+        ("LPOP", 1, times(lambda: ["LPOP", "queue"]), ["LRANGE", "queue", 0, 9]),
+        ("XADD", 1, times(lambda: ["XADD", "new", "*", "who", player(), "score", pick(10**5)]), ["XLEN", "new"]),
+        ("PUBLISH, one subscriber", 1, times(lambda: ["PUBLISH", "news", player()]), None),
+        ("EVALSHA, a counter with a TTL", 1, times(lambda: ["EVALSHA", SHA, 1, f"rate:{pick(keys)}", 600]), ["DBSIZE"]),
         ("ZSCORE, not pipelined", 0.95, times(lambda: ["ZSCORE", "board", player()], count // 5), None),
     ]
     for name, target, commands, effect in workloads:
@@ -63,9 +96,10 @@ def point(servers: list[Server], size: int, only: str) -> Iterator[Row]:
         answers: dict[Server, object] = {}
 
         def trial(server: Server) -> list[float]:
-            before = cpu_seconds(server)
-            checksum = drive(server, work, 50, b"\r\n") if single else drive(server, work)
-            spent = cpu_seconds(server) - before
+            with subscriber(server) if name.startswith("PUBLISH") else contextlib.nullcontext():
+                before = cpu_seconds(server)
+                checksum = drive(server, work, 50, b"\r\n") if single else drive(server, work)
+                spent = cpu_seconds(server) - before
             answers[server] = ask(server, *effect) if effect else checksum
             ask(server, "DEL", "new")
             return [spent * 1e9 / len(listed)]

@@ -14,7 +14,8 @@ from volume import text_of, texts_of
 SIZES = (0, 1, 5, 70, 300, 900, 2500)
 BOARDS = [f"z{i}" for i in range(4)]
 SETS = [f"s{i}" for i in range(4)]
-ODD_WEIGHTS = (0, -1, 0.1, -2.5, 3, "inf", "-inf", 1e308)
+ODD_WEIGHTS: list[Arg] = [0, -1, 0.1, -2.5, 3, "inf", "-inf", 1e308]
+ODD_SCORES: list[Arg] = ["inf", "-inf", "-0", 1e308]
 ROUNDS = 30
 
 
@@ -47,7 +48,7 @@ class Compositions(unittest.TestCase):
         rng = self.rng
         low, high = rng.choice([(0, 0), (0, 3), (-3, 3), (1, 40), (-40, -1), (-500, 500)])
         step, odd = rng.choice([1, 1, 0.1]), rng.choice([0, 0, 0.01])
-        return [rng.choice(["inf", "-inf", "-0", 1e308]) if rng.random() < odd else rng.randint(low, high) * step
+        return [rng.choice(ODD_SCORES) if rng.random() < odd else rng.randint(low, high) * step
                 for _ in range(count)]
 
     def rounds(self, each: int) -> Iterator[None]:
@@ -109,7 +110,7 @@ class Compositions(unittest.TestCase):
             operation = self.rng.choice(["UNION", "INTER", "DIFF"])
             args = self.combination(operation)
             whole = pairs(self.call("Z" + operation, *args, "WITHSCORES"))
-            for rev, ordered in (([], whole), (["REV"], whole[::-1])):
+            for rev, ordered in ((list[str](), whole), (["REV"], whole[::-1])):
                 for limit in (self.limit(), self.limit()):
                     self.assertEqual(pairs(self.call("VENN.ZTOP", operation, *args, *rev, "LIMIT", *limit)),
                                      ordered[window(len(whole), *limit)], (operation, args, rev, limit))
@@ -140,7 +141,7 @@ class Compositions(unittest.TestCase):
             now, before = ([(m, str(rank), s) for rank, (m, s) in enumerate(self.board(key, rev))] for key in keys)
             earlier = {member: (rank, score) for member, rank, score in before}
             rows = [(*row, *earlier.get(row[0], (None, None))) for row in now]
-            for options, expected in (([], rows), (["LIMIT", *map(str, limit)], rows[window(len(rows), *limit)])):
+            for options, expected in ((list[str](), rows), (["LIMIT", *map(str, limit)], rows[window(len(rows), *limit)])):
                 got = elements(self.call("VENN.ZDELTA", *keys, *rev, *options))
                 self.assertEqual([tuple(None if cell.value is None else text_of(cell) for cell in elements(row))
                                   for row in got], expected)

@@ -4,7 +4,8 @@
     command_table.py VENN_BINARY
 
 COMMAND INFO must be equal, apart from the notes of key specs, which are prose, and from the
-subcommands that Venn lacks. Of COMMAND DOCS, the group and the first version must be.
+subcommands that Venn lacks. Of COMMAND DOCS, the group and the first version must be. The compatibility page
+must list exactly the commands that Venn lacks.
 """
 
 from __future__ import annotations
@@ -22,6 +23,7 @@ from resp import Connection, Reply, render, serve
 
 INFO_FIELDS = "name arity flags first-key last-key key-step categories tips key-specs subcommands".split()
 ADDITIONS = re.compile(r"venn\..*|s(union|diff)card|saddex|[sz]p?(expire(at|time)?|ttl)|[sz]persist")
+PAGE = Path(__file__).resolve().parents[2] / "docs" / "compatibility.md"
 PEERS = Path(__file__).resolve().parents[1] / "tools" / "peers.sh"
 
 
@@ -54,9 +56,23 @@ def differences(venn: Connection, redis: Connection, name: str) -> Iterator[str]
             yield f"{field}\n    Redis {wanted}\n    Venn  {ours[field]}"
 
 
+def names_of(connection: Connection) -> set[str]:
+    return {text(name).lower() for name in elements(connection.call("COMMAND", "LIST"))}
+
+
+def page_faults(ours: set[str], theirs: set[str]) -> list[str]:
+    """A command that is lacking whole stands for its subcommands."""
+    lacking = {name for name in theirs - ours if "|" not in name or name.split("|")[0] in ours}
+    section = PAGE.read_text("utf-8").split("## Commands that Venn lacks")[1].split("\n## ")[0]
+    listed = {name.lower().replace(" ", "|") for name in re.findall("`(.*?)`", section)}
+    return [f"{PAGE.name} {'lists' if name in listed else 'lacks'} {name}" for name in sorted(listed ^ lacking)]
+
+
 def compare(venn: Connection, redis: Connection) -> int:
-    names = sorted(text(name) for name in elements(venn.call("COMMAND", "LIST")))
-    failed = 0
+    names = sorted(names_of(venn))
+    faults = page_faults(set(names), names_of(redis))
+    print(*faults, sep="\n", end="\n" * bool(faults))
+    failed = len(faults)
     for protocol in (2, 3):
         venn.call("HELLO", protocol)
         redis.call("HELLO", protocol)

@@ -37,12 +37,14 @@ class Geo(Twins):
         centres: list[list[Arg]] = [["FROMMEMBER", self.member()], ["FROMLONLAT", *self.point()]]
         shapes: list[list[Arg]] = [["BYRADIUS", *self.size_and_unit(1)], ["BYBOX", *self.size_and_unit(2)]]
         area = [*rng.choice(centres), *rng.choice(shapes)]
-        circle = [*self.size_and_unit(1), *order, *rng.choice([details, [rng.choice(["STORE", "STOREDIST"]), "out"]])]
+        endings: list[list[Arg]] = [details, [rng.choice(["STORE", "STOREDIST"]), "out"]]
+        circle = [*self.size_and_unit(1), *order, *rng.choice(endings)]
         commands: list[list[Arg]] = [
             ["GEOADD", key, *self.maybe(rng.choice(["NX", "XX"])), *self.maybe("CH"), *self.point(), self.member()],
             [rng.choice(["GEOPOS", "GEOHASH"]), key, self.member(), self.member()],
             ["GEODIST", key, self.member(), self.member(), *self.maybe(*self.size_and_unit(0))],
-            ["GEOSEARCH", key, *area, *order, *details], ["GEOSEARCHSTORE", "out", key, *area, *order, *self.maybe("STOREDIST")],
+            ["GEOSEARCH", key, *area, *order, *details],
+            ["GEOSEARCHSTORE", "out", key, *area, *order, *self.maybe("STOREDIST")],
             [rng.choice(["GEORADIUS", "GEORADIUS_RO"]), key, *self.point(), *circle],
             [rng.choice(["GEORADIUSBYMEMBER", "GEORADIUSBYMEMBER_RO"]), key, self.member(), *circle]]
         command = rng.choice(commands)

@@ -28,7 +28,8 @@ class Mirror(Twins):
         self.rng = random.Random(7)
 
     def time(self, unit: int) -> Arg:
-        return self.rng.choice([FAR * unit + self.rng.randrange(3)] * 6 + [0, 1, -1, 2**46 - 1, "x"])
+        odd: list[Arg] = [0, 1, -1, 2**46 - 1, "x"]
+        return self.rng.choice(odd) if self.rng.random() < 0.4 else FAR * unit + self.rng.randrange(3)
 
     def spoiled(self, parts: list[list[Arg]]) -> list[Arg]:
         if self.rng.random() < 0.2:
@@ -44,10 +45,10 @@ class Mirror(Twins):
     def add(self, key: str, members: list[str]) -> None:
         rng, listed = self.rng, ["MEMBERS", str(len(members))]
         times: list[list[Arg]] = [[], ["KEEPTTL"], ["EXAT", self.time(1)], ["PXAT", self.time(1000)], ["PX", 0]]
-        args = self.spoiled([[*rng.choice([[], [], ["MNX"], ["MXX"]])], rng.choice(times), ["LIST"]])
+        args = self.spoiled([[*rng.sample(["MNX", "MXX"], rng.randrange(2))], rng.choice(times), ["LIST"]])
         at = args.index("LIST")
         self.compare(["SADDEX", key, *args[:at], *listed, *members, *args[at + 1 :]],
-                     ["HSETEX", key, *args[:at], *listed, *(x for m in members for x in (m, 1)), *args[at + 1 :]])
+                     ["HSETEX", key, *args[:at], *listed, *(x for m in members for x in (m, "1")), *args[at + 1 :]])
 
     def step(self, prefix: str) -> None:
         rng = self.rng
@@ -79,7 +80,7 @@ class Mirror(Twins):
             self.both("CONFIG", "SET", "hash-max-listpack-entries", limit)
             fields: list[Arg] = ["FIELDS", size, *range(size)]
             self.both("DEL", "k")
-            self.both("HSET", "k", *(arg for i in range(size) for arg in (i, "v" * (i % 30))))
+            self.both("HSET", "k", *(arg for i in range(size) for arg in (str(i), "v" * (i % 30))))
             self.both("HEXPIREAT", "k", FAR, "FIELDS", 1, 1)
             self.both("HSETEX", "k", "EXAT", FAR + 5, "FIELDS", 1, 2, 7)
             self.both("HINCRBYFLOAT", "k", 2, 0.5)
@@ -94,7 +95,8 @@ class Mirror(Twins):
 
     def test_venn_opens_the_deadlines_in_each_peers_files(self) -> None:
         for peer in find_peers():
-            with serve(peer.binary, "--appendonly", "yes") as server, contextlib.closing(Connection(server.port)) as other:
+            with serve(peer.binary, "--appendonly", "yes") as server, \
+                    contextlib.closing(Connection(server.port)) as other:
                 for key, value in (("small", "v"), ("large", "v" * 100)):
                     other.call("HSET", key, "a", value, "b", 1)
                     other.call("HEXPIREAT", key, FAR, "FIELDS", 1, "b")
@@ -104,7 +106,8 @@ class Mirror(Twins):
                 for logging in ("no", "yes"):
                     with serve(os.environ["VENN_SERVER"], "--dir", folder, "--appendonly", logging) as venn:
                         with contextlib.closing(Connection(venn.port)) as ours:
-                            found = [render(ours.call("HEXPIRETIME", key, "FIELDS", 2, "a", "b")) for key in ("small", "large")]
+                            found = [render(ours.call("HEXPIRETIME", key, "FIELDS", 2, "a", "b"))
+                                     for key in ("small", "large")]
                     self.assertEqual(found, [f"*[:-1 :{FAR}]"] * 2, (peer.name, logging))
 
     def test_redis_opens_a_payload_and_a_snapshot_without_the_deadlines(self) -> None:

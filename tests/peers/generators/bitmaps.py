@@ -18,7 +18,8 @@ FAMILY = Family("bitmap")
 
 class StaysSmall(Rule):
     def admits(self, argv: Argv, pair: Pair) -> bool:
-        return not any(10**5 < int(arg.lstrip(b"#")) <= 8 * MAX_STRING for arg in argv if re.fullmatch(rb"#?\d{1,20}", arg))
+        numbers = [int(arg.lstrip(b"#")) for arg in argv if re.fullmatch(rb"#?\d{1,20}", arg)]
+        return not any(10**5 < number <= 8 * MAX_STRING for number in numbers)
 
 
 def offset(draw: Draw) -> int:
@@ -35,7 +36,7 @@ def unit(draw: Draw) -> Args:
 
 def field(draw: Draw) -> list[Arg]:
     width = draw.pick((1, 3, 8, 8, 31, 63, 64))
-    return [f"{draw.pick('iu')}{width}", draw.pick((offset(draw), f"#{draw.between(0, 5)}"))]
+    return [f"{draw.pick('iu')}{width}", draw.pick((str(offset(draw)), f"#{draw.between(0, 5)}"))]
 
 
 @FAMILY.command("GETBIT", 0.3)
@@ -71,6 +72,6 @@ def bitfield_ro(draw: Draw) -> Args:
 
 @FAMILY.command("BITFIELD", 1.2, StaysSmall())
 def bitfield(draw: Draw) -> Args:
-    steps: list[Args] = [["GET", *field(draw)], ["SET", *field(draw), integer(draw)], ["INCRBY", *field(draw), integer(draw)],
-                         ["OVERFLOW", draw.pick(("WRAP", "SAT", "FAIL"))]]
+    steps: list[Args] = [["GET", *field(draw)], ["SET", *field(draw), integer(draw)],
+                         ["INCRBY", *field(draw), integer(draw)], ["OVERFLOW", draw.pick(("WRAP", "SAT", "FAIL"))]]
     return [draw.key("string"), *draw.shuffled(*draw.rng.sample(steps, draw.between(1, 4)))]

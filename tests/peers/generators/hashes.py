@@ -19,7 +19,7 @@ from .strings import fraction, integer
 
 
 def value(draw: Draw) -> Arg:
-    return draw.pick((integer, integer, fraction, lambda draw: draw.member(b"h0")))(draw)
+    return draw.member(b"h0") if draw.chance(0.25) else draw.pick((integer, integer, fraction))(draw)
 
 
 def pairs(draw: Draw, fields: list[bytes]) -> Args:

@@ -43,7 +43,8 @@ class Sorts(Rule):
         """Only where one order is right: not among texts that tie, nor in a hash table left unsorted."""
         source = argument(argv, 1)
         if has_word(argv, b"ALPHA"):
-            plain = ["ZRANGE", source, "0", "-1"] if text(pair.peek("TYPE", source)) == b"zset" else ["SORT_RO", source, "BY", "none"]
+            is_zset = text(pair.peek("TYPE", source)) == b"zset"
+            plain: Args = ["ZRANGE", source, 0, -1] if is_zset else ["SORT_RO", source, "BY", "none"]
             return not has_word(argv, b"BY") and not any(b"\0" in each for each in texts(pair.peek(*plain)))
         return not has_word(argv, b"BY") or text(pair.peek("OBJECT", "ENCODING", source)) != b"hashtable"
 
@@ -150,15 +151,16 @@ def linsert(draw: Draw) -> Args:
 @FAMILY.command("LPOS", 0.8)
 def lpos(draw: Draw) -> Args:
     key = draw.key("list")
-    return [key, draw.member(key), *draw.shuffled(draw.maybe("RANK", draw.index(key)), draw.maybe("COUNT", draw.count(key)),
-                                                  draw.maybe("MAXLEN", draw.count(key)))]
+    counts = (draw.maybe(option, draw.count(key)) for option in ("COUNT", "MAXLEN"))
+    return [key, draw.member(key), *draw.shuffled(draw.maybe("RANK", draw.index(key)), *counts)]
 
 
 @FAMILY.command("SORT_RO", 0.8, Sorts())
 def sort_ro(draw: Draw) -> Args:
     key = draw.key("list", "set", "zset")
     patterns = ("k*", "*", "h*->1", "h*->", "#", "nosort")
-    return [key, *draw.shuffled(draw.maybe("BY", draw.pick(patterns)), draw.maybe("LIMIT", draw.index(key), draw.index(key)),
+    return [key, *draw.shuffled(draw.maybe("BY", draw.pick(patterns)),
+                                draw.maybe("LIMIT", draw.index(key), draw.index(key)),
                                 *(draw.maybe("GET", draw.pick(patterns), probability=0.2) for _ in range(2)),
                                 draw.maybe(draw.pick(("ASC", "DESC"))), draw.maybe("ALPHA"))]
 

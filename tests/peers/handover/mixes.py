@@ -31,7 +31,8 @@ def write_commands(node: Node) -> list[Command]:
 def write_randomly(draw: Draw, pair: Pair, commands: Sequence[Command]) -> None:
     command = draw.pick(commands)
     argv = to_argv([command.name, *command.generate(draw)])
-    if command.rule.admits(argv, pair):
+    # A peer does not log a BITFIELD that has only lengthened its string.
+    if command.rule.admits(argv, pair) and b"FAIL" not in argv:
         in_transaction = command.rule.may_block(argv, pair) or draw.chance(0.1)
         script: list[Argv] = [[b"MULTI"], argv, [b"INCR", b"transactions"], [b"EXEC"]] if in_transaction else [argv]
         pair.peek_many(script)

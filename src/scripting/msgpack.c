@@ -143,9 +143,11 @@ static lua_Number take_numeric(lua_State *lua, Slice *input, unsigned first) {
         } number = {take_number(lua, input, sizeof number)};
         return number.value;
     }
-    unsigned width = 1U << (first - (first < INT8 ? UINT8 : INT8));
-    unsigned spare = first < INT8 ? 0 : 64 - 8 * width;
-    return (lua_Number)((int64_t)(take_number(lua, input, width) << spare) >> spare);
+    static const unsigned widths[] = {1, 2, 4, 8};
+    unsigned width = widths[(first - UINT8) % COUNT_OF(widths)];
+    uint64_t bits = take_number(lua, input, width);
+    uint64_t sign = first < INT8 ? 0 : UINT64_C(1) << (8 * width - 1) % 64;
+    return (lua_Number)(int64_t)((bits ^ sign) - sign);
 }
 
 static void unpack_value(lua_State *lua, Slice *input);

@@ -34,6 +34,7 @@ bool run_read_key_count(Call *call, const char *not_integer, size_t *count) {
 static void push_list(lua_State *lua, const Slice *items, size_t count) {
     lua_createtable(lua, (int)count, 0);
     for (size_t i = 0; i < count; i++) {
+        vm_require_room(lua, items[i].length);
         vm_push_text(lua, items[i]);
         lua_rawseti(lua, -2, (int)i + 1);
     }

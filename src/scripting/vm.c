@@ -46,8 +46,9 @@ static void *allocate(void *context, void *block, size_t old_size, size_t size) 
 
 /* Halfway to the cap, or at the cap once that is so near that collecting would be all it did. */
 static void plan_collection(Vm *vm) {
-    size_t room = vm_room(vm);
-    vm->collect_at = vm->used + (room > *vm->limit / 8 ? room / 2 : room);
+    size_t live = vm->live < vm->used ? vm->live : vm->used;
+    size_t room = live < *vm->limit ? *vm->limit - live : 0;
+    vm->collect_at = live + (room > *vm->limit / 8 ? room / 2 : room);
 }
 
 static void collect(Vm *vm, lua_State *lua) {
@@ -55,6 +56,7 @@ static void collect(Vm *vm, lua_State *lua) {
     vm->is_capped = false;
     lua_gc(lua, LUA_GCCOLLECT, 0);
     vm->is_capped = was_capped;
+    vm->live = vm->used;
     plan_collection(vm);
 }
 

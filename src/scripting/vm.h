@@ -26,7 +26,8 @@ typedef struct {
     void *owner;
     const size_t *limit;
     size_t used;
-    size_t settled;    /* what was left by the last collection between tasks */
+    size_t live;       /* what was left by the last full collection */
+    size_t settled;    /* and by the last one between tasks */
     size_t collect_at; /* past this, all garbage is collected at the next instruction */
     bool is_capped;
 

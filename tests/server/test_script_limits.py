@@ -94,6 +94,10 @@ class Memory(ScriptTest):
         code = "local s = ('x'):rep(1e6) for i = 1, 200 do local t = s .. i end return 1"
         self.assertEqual(self.run_script(code), ":1")
 
+    def test_garbage_of_earlier_scripts_does_not_count(self) -> None:
+        for n in range(100):
+            self.assertEqual(self.run_script("return #(ARGV[1] .. 'x')", f"{n:03}" * 300000), ":900001")
+
     def test_coroutine_resumed_at_the_cap_fails_cleanly(self) -> None:
         code = """local co, many, kept = coroutine.create(function() end), {}, nil
                   for i = 1, 7000 do many[i] = i end

@@ -113,9 +113,9 @@ typedef struct {
     const char *event;
     /* May be NULL. Flags that only some of its requests have. */
     CommandFlags (*flags_for)(const Slice *argv, size_t argc);
-    ValueType type; /* for a handler that serves several types */
     /* For a write that would not repeat exactly: writes what stands for it in the log. */
     void (*effect)(const Call *call);
+    ValueType type; /* for a handler that serves several types */
     /* For prefetching: an argument that is looked up in the first key; -1 is the last. */
     int member_index;
     /* For prefetching in a sorted set. `args` stands after the key, and has the right arity. */

@@ -2,10 +2,10 @@
 
 #include "venn/base/number.h"
 
-/* NULL unless the argument, which may be NULL, names a database that exists. */
-static Db *db_named(const Call *call, const Slice *argument) {
+/* NULL unless the argument names a database that exists. */
+static Db *db_named(const Call *call, Slice argument) {
     int64_t index;
-    if (!argument || !number_parse_integer(*argument, &index) ||
+    if (!number_parse_integer(argument, &index) ||
         (uint64_t)index >= keyspace_db_count(call->engine->keyspace)) {
         return NULL;
     }
@@ -14,7 +14,8 @@ static Db *db_named(const Call *call, const Slice *argument) {
 
 static Db *other_db_of(const Call *call, const HeldCommand *request) {
     const Command *row = request->command->row;
-    return db_named(call, row->other_db ? row->other_db(request->argv, request->argc) : NULL);
+    const Slice *argument = row->other_db ? row->other_db(request->argv, request->argc) : NULL;
+    return argument ? db_named(call, *argument) : NULL;
 }
 
 HeldCommand request_unwrap(const CommandTable *table, const HeldCommand *request) {
@@ -54,9 +55,10 @@ static bool any_of_transaction(const Call *call, AccessVisitor *visit, void *con
     Call queued = *call;
     for (size_t i = 0; i < transaction->count; i++) {
         const HeldCommand *request = &transaction->commands[i];
-        Db *selected = db_named(
-            call, request->command->row->flags & CMD_SWITCHES_DB ? &request->argv[1] : NULL);
-        queued.db = selected ? selected : queued.db;
+        if (request->command->row->flags & CMD_SWITCHES_DB) {
+            Db *selected = db_named(call, request->argv[1]);
+            queued.db = selected ? selected : queued.db;
+        }
         if (any_of(&queued, request, visit, context)) {
             return true;
         }

@@ -141,7 +141,8 @@ class Compositions(unittest.TestCase):
             now, before = ([(m, str(rank), s) for rank, (m, s) in enumerate(self.board(key, rev))] for key in keys)
             earlier = {member: (rank, score) for member, rank, score in before}
             rows = [(*row, *earlier.get(row[0], (None, None))) for row in now]
-            for options, expected in ((list[str](), rows), (["LIMIT", *map(str, limit)], rows[window(len(rows), *limit)])):
+            limited = ["LIMIT", *map(str, limit)]
+            for options, expected in ((list[str](), rows), (limited, rows[window(len(rows), *limit)])):
                 got = elements(self.call("VENN.ZDELTA", *keys, *rev, *options))
                 self.assertEqual([tuple(None if cell.value is None else text_of(cell) for cell in elements(row))
                                   for row in got], expected)

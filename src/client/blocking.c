@@ -8,9 +8,12 @@ static void flag(Blocking *blocking, Waitlist *list) {
     }
 }
 
-static void key_changed(KeyObserver *observer, Db *db, Slice key) {
-    Blocking *blocking = (Blocking *)observer;
+void blocking_notice(Blocking *blocking, const Db *db, Slice key) {
     flag(blocking, waitlists_find(&blocking->lists, db, key));
+}
+
+static void key_changed(KeyObserver *observer, Db *db, Slice key) {
+    blocking_notice((Blocking *)observer, db, key);
 }
 
 static void db_replaced(KeyObserver *observer, Db *db, Db *successor, int64_t now) {

@@ -134,7 +134,10 @@ void call_invoke(Call *call) {
 void call_hold(const Call *call) {
     HeldCommand request = call_request(call);
     if (call->client->held.argv != request.argv) {
+        /* A handler that has rewritten its arguments may have left some in an older copy. */
+        HeldCommand older = call->client->held;
         call->client->held = held_command_make(request.command, request.argv, request.argc);
+        held_command_release(&older);
     }
 }
 

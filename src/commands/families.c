@@ -16,6 +16,15 @@ extern const CommandFamily hash_commands;
 extern const CommandFamily hash_expire_commands;
 extern const CommandFamily list_end_commands;
 extern const CommandFamily list_commands;
+extern const CommandFamily stream_commands;
+extern const CommandFamily stream_add_commands;
+extern const CommandFamily stream_delete_commands;
+extern const CommandFamily stream_read_commands;
+extern const CommandFamily stream_deliver_commands;
+extern const CommandFamily stream_group_commands;
+extern const CommandFamily stream_claim_commands;
+extern const CommandFamily stream_pending_commands;
+extern const CommandFamily stream_info_commands;
 extern const CommandFamily string_get_commands;
 extern const CommandFamily string_set_commands;
 extern const CommandFamily string_range_commands;
@@ -60,6 +69,15 @@ static const CommandFamily *const families[] = {
     &hash_expire_commands,
     &list_end_commands,
     &list_commands,
+    &stream_commands,
+    &stream_add_commands,
+    &stream_delete_commands,
+    &stream_read_commands,
+    &stream_deliver_commands,
+    &stream_group_commands,
+    &stream_claim_commands,
+    &stream_pending_commands,
+    &stream_info_commands,
     &string_get_commands,
     &string_set_commands,
     &string_range_commands,

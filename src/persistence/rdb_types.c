@@ -11,7 +11,7 @@ static const RdbType types[] = {
     {"list", CODE(1) | CODE(10) | CODE(14) | CODE(18), &rdb_list_codec},
     {"hash", CODE(4) | CODE(9) | CODE(13) | CODE(16) | CODE(22) | CODE(23) | CODE(24) | CODE(25),
      &rdb_hash_codec},
-    {"stream", CODE(15) | CODE(19) | CODE(21) | CODE(26) | CODE(27), NULL},
+    {"stream", CODE(15) | CODE(19) | CODE(21) | CODE(26) | CODE(27), &rdb_stream_codec},
     {"vector set or another module's value", CODE(6) | CODE(7), NULL},
     {"sparse array", CODE(28), NULL},
 };

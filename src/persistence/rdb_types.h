@@ -30,6 +30,7 @@ extern const RdbCodec rdb_set_codec;
 extern const RdbCodec rdb_zset_codec;
 extern const RdbCodec rdb_hash_codec;
 extern const RdbCodec rdb_list_codec;
+extern const RdbCodec rdb_stream_codec;
 
 typedef struct {
     const char *name;

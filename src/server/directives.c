@@ -181,6 +181,18 @@ const Directive own_directives[] = {
      .description = "The size up to which OBJECT ENCODING calls a list a listpack: elements, or "
                     "from -1 to -5, 4 to 64 KB.",
      .alias = "list-max-ziplist-size", .min = INT_MIN, .max = INT_MAX},
+    {"stream-node-max-entries", FIELD(INTEGER, engine.limits.stream_node_entries), .initial = "100",
+     .description = "The most entries in a block of a stream, which a trim with ~ removes whole. "
+                    "0 is no limit.",
+     .max = INT64_MAX},
+    {"stream-node-max-bytes", FIELD(BYTES, engine.limits.stream_node_bytes), .initial = "4096",
+     .description = "The size at which such a block is full. 0 is no limit.", .max = INT64_MAX},
+    {"stream-idmp-duration", FIELD(INTEGER, engine.limits.stream_idmp_seconds), .initial = "100",
+     .description = "Seconds for which XADD with IDMP or IDMPAUTO recognises a message.", .min = 1,
+     .max = 86400},
+    {"stream-idmp-maxsize", FIELD(INTEGER, engine.limits.stream_idmp_messages), .initial = "100",
+     .description = "How many of each producer's latest messages it recognises.", .min = 1,
+     .max = 10000},
     {"hll-sparse-max-bytes", FIELD(BYTES, engine.limits.hll_sparse_bytes), .initial = "3000",
      .description = "The longest HyperLogLog that stays sparse. A dense one takes 12 KB.",
      .max = INT64_MAX},

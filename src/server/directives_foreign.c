@@ -118,10 +118,6 @@ const Directive foreign_directives[] = {
     {NUMBER("array-sparse-kmax", "10", 0, 256)},
     {NUMBER("array-sparse-kmin", "5", 0, 256)},
     {NUMBER("list-compress-depth", "0", 0, INT_MAX)},
-    {NUMBER("stream-idmp-duration", "100", 1, 86400)},
-    {NUMBER("stream-idmp-maxsize", "100", 1, 10000)},
-    {BYTES("stream-node-max-bytes", "4096")},
-    {NUMBER("stream-node-max-entries", "100", 0, INT64_MAX)},
     {SWITCH("vset-force-single-threaded-execution", "no")},
 
     {TEXT("masterauth", "")},

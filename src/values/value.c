@@ -2,7 +2,7 @@
 
 static const ValueOps *const ops_by_type[TYPE_COUNT] = {
     [TYPE_STRING] = &string_ops, [TYPE_SET] = &set_ops,    [TYPE_ZSET] = &zset_ops,
-    [TYPE_HASH] = &hash_ops,     [TYPE_LIST] = &chain_ops,
+    [TYPE_HASH] = &hash_ops,     [TYPE_LIST] = &chain_ops, [TYPE_STREAM] = &stream_ops,
 };
 
 static bool is_absent(const Value *value) {

@@ -32,3 +32,4 @@ extern const ValueOps set_ops;
 extern const ValueOps zset_ops;
 extern const ValueOps hash_ops;
 extern const ValueOps chain_ops;
+extern const ValueOps stream_ops;

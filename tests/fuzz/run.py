@@ -24,6 +24,11 @@ TESTS = Path(__file__).resolve().parents[1]
 FIXTURES = TESTS / "fixtures"
 LONGEST_INPUT = 2048
 NO_CHECKSUM = bytes(8)
+FIRST_ID = (1 << 64).to_bytes(16, "big")
+STREAM_NODE = (b"\x01\x10" + FIRST_ID + b"\x1c\x1c\0\0\0\x0a\0\x01\x01\0\x01\x01\x01\x81a\x02\0\x01"
+               b"\x02\x01\0\x01\0\x01\x07\x01\x04\x01\xff")
+# The stream's history, then a group as far as its one pending entry.
+STREAM_GROUP = b"\x01\x01\0\x01\0\0\0\x01" + b"\x01\x01g\x01\0\x01\x01" + FIRST_ID + bytes(8) + b"\x01"
 
 
 def scripts() -> Iterator[list[bytes]]:
@@ -64,6 +69,9 @@ def rdb_seeds() -> Iterator[bytes]:
         b"\x0c\x11\x11\0\0\0\x0d\0\0\0\x02\0\0\x01x\x03\xfe\xfd\xff",
         b"\x11\x11\x11\0\0\0\x04\0\x81x\x02\x01\x01\x81y\x02\x03\x01\xff",
         b"\x14\x0f\x0f\0\0\0\x03\0\x81b\x02\x05\x01\xdf\xfe\x02\xff",
+        b"\x0f" + STREAM_NODE + b"\x01\x01\0\0",
+        b"\x13" + STREAM_NODE + STREAM_GROUP + b"\x01\x01c" + bytes(8) + b"\x01" + FIRST_ID,
+        b"\x1b" + STREAM_NODE + STREAM_GROUP + b"\0\x01" + FIRST_ID + b"\x05\x05\x01\x01p\x01\x01i\x01\0\x01\0",
     ]
     for value in values:
         yield value + b"\x0a\0" + NO_CHECKSUM

@@ -7,6 +7,7 @@
 #include "venn/persistence/files.h"
 #include "venn/persistence/rdb.h"
 #include "venn/values/chain.h"
+#include "venn/values/stream_group.h"
 
 #include <stdio.h>
 #include <sys/mman.h>
@@ -79,6 +80,18 @@ static inline void expect_in_other(MemberSink *sink, const MemberBatch *batch) {
     assert_memory_equal(scores, batch->scores, batch->count * sizeof *scores);
 }
 
+static inline void expect_in_stream(void *stream, StreamEntry entry) {
+    StreamEntry twin;
+    assert_true(stream_find(stream, entry.id, &twin));
+    assert_int_equal(twin.pairs, entry.pairs);
+    for (size_t i = 0; i < entry.pairs; i++) {
+        Slice words[4];
+        stream_entry_next(&entry, &words[0], &words[1]);
+        stream_entry_next(&twin, &words[2], &words[3]);
+        assert_true(slice_equals(words[0], words[2]) && slice_equals(words[1], words[3]));
+    }
+}
+
 static inline void expect_same_value(const Value *actual, const Value *expected) {
     assert_int_equal(actual->type, expected->type);
     assert_true(value_is_sound(actual));
@@ -91,6 +104,11 @@ static inline void expect_same_value(const Value *actual, const Value *expected)
         for (size_t i = 0; i < value_count(actual); i++) {
             assert_true(slice_equals(chain_at(actual, i), chain_at(expected, i)));
         }
+    } else if (actual->type == TYPE_STREAM) {
+        stream_visit(stream_of(expected), STREAM_RANGE_ALL, ASCENDING, SIZE_MAX, expect_in_stream,
+                     stream_of(actual));
+        assert_int_equal(stream_group_count(stream_of(actual)),
+                         stream_group_count(stream_of(expected)));
     } else {
         members_emit(expected, &(Comparer){{expect_in_other}, actual}.sink);
     }

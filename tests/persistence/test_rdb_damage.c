@@ -28,7 +28,6 @@ static void what_venn_lacks_is_named(void **state) {
     (void)state;
     expect_refusal(SNAPSHOT("\x1c\x04k\n\"\xff"),
                    ", offset 15, key \"k\\x0a\\x22\\xff\": it holds a sparse array, a type that Venn lacks");
-    expect_refusal(SNAPSHOT("\x1b\x01k"), "key \"k\": it holds a stream");
     expect_refusal(SNAPSHOT("\x07\x01k"), "key \"k\": it holds a vector set");
     expect_refusal(SNAPSHOT("\0\x01k\x01v\x63"), "offset 15: a record has the unknown type 99");
     expect_refusal(SNAPSHOT("\xf5\x01x"), "a function library");

@@ -14,7 +14,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from resp import Connection, Reply, serve
+from resp import Connection, Reply, render, serve
 
 FIXTURES = Path(__file__).resolve().parent.parent / "fixtures"
 LIMITS = ["--set-max-intset-entries", "8", "--set-max-listpack-entries", "8", "--zset-max-listpack-entries", "8"]
@@ -74,6 +74,20 @@ class Fixtures(unittest.TestCase):
 
     def test_snapshot_from_venn_opens(self) -> None:
         self.expect_opens("venn-0.1.rdb", b"REDIS0010")
+
+    def test_streams_from_venn_open(self) -> None:
+        expected = {
+            "XRANGE jobs - +": '*[*["1-1" *["task" "a"]] *["3-0" *["task" "7" "by" ""]]]',
+            "XINFO GROUPS jobs": '*[*["name" "g" "consumers" :2 "pending" :2 "last-delivered-id" "2-0" '
+                                 '"entries-read" :2 "lag" $-1]]',
+            "XPENDING jobs g": '*[:2 "1-1" "2-0" *[*["ann" "1"] *["bo" "1"]]]',
+            "XADD drained 5-* task b": '"5-1"',
+        }
+        with tempfile.TemporaryDirectory() as folder:
+            shutil.copy(FIXTURES / "venn-0.2-streams.rdb", Path(folder, "dump.rdb"))
+            with serve(os.environ["VENN_SERVER"], "--dir", folder) as server:
+                with contextlib.closing(Connection(server.port)) as connection:
+                    self.assertEqual({line: render(connection.call(*line.split())) for line in expected}, expected)
 
     def test_snapshot_from_redis_opens(self) -> None:
         self.expect_opens("redis-8.8.rdb", b"REDIS0014")

@@ -65,6 +65,8 @@ Rig *rig_new(size_t job_threshold) {
                    .list_listpack_size = (size_t)-2,
                    .stream_node_entries = 100,
                    .stream_node_bytes = 4096,
+                   .stream_idmp_seconds = 100,
+                   .stream_idmp_messages = 100,
                    .set_integer_runs = true},
         .databases = RIG_DATABASES,
         .job_threshold = job_threshold,

@@ -17,5 +17,7 @@ void blocking_end(Blocking *blocking, Client *client);
 /* The client that has waited longest of those whose wait is over, or NULL. The
  * caller ends its wait before asking again. */
 Client *blocking_next(Blocking *blocking, int64_t now);
+/* Makes blocking_next look at the waits for a key whose change is not on the feed. */
+void blocking_notice(Blocking *blocking, const Db *db, Slice key);
 /* Makes blocking_next look at the waits that are polled. */
 void blocking_poll(Blocking *blocking);

@@ -47,6 +47,8 @@ typedef struct {
     size_t list_listpack_size; /* elements or, wrapped from -1 to -5, a class of bytes */
     size_t stream_node_entries;
     size_t stream_node_bytes;
+    size_t stream_idmp_seconds;
+    size_t stream_idmp_messages;
 } ValueLimits;
 
 /* As TYPE prints it. */

@@ -50,13 +50,14 @@ def canonical(type_name: bytes, reply: Reply) -> object:
 
 def read_database(connection: Connection, types: Sequence[ValueType], database: int,
                   keys: Sequence[bytes] | None) -> Contents:
-    readers = {each.name.encode(): each.read for each in types}
+    by_name = {each.name.encode(): each for each in types}
     pipeline(connection, [["SELECT", database]])
     keys = texts(connection.call("KEYS", "*")) if keys is None else keys
     found = pipeline(connection, [["TYPE", key] for key in keys])
     present = [(key, text(reply)) for key, reply in zip(keys, found) if text(reply) != b"none"]
     deadlines = pipeline(connection, [["PEXPIRETIME", key] for key, _ in present])
-    values = pipeline(connection, [readers[type_name](key) for key, type_name in present])
+    values = pipeline(connection, [by_name[type_name].read(key) for key, type_name in present])
+    values = [by_name[type_name].comparable(value) for (_, type_name), value in zip(present, values)]
     return {(database, key): Item(type_name, int(text(deadline)), canonical(type_name, value))
             for (key, type_name), deadline, value in zip(present, deadlines, values)}
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from resp import Arg, Reply
 
 from .family import Args, ValueType
-from .pair import Difference, Pair, require
+from .pair import Answers, Difference, Pair, require
 from .rules import same_multiset
 from .wire import text, texts, unordered
 
@@ -51,7 +51,7 @@ class Dataset:
             return
         value_type = self.types[type_name]
         read = value_type.read(key)
-        answers = pair.ask(*read)
+        answers = Answers(*map(value_type.comparable, pair.ask(*read)))
         any_order = encoding in value_type.unordered_encodings
         same = answers.redis == answers.venn or any_order and same_multiset(answers, value_type.width)
         require(same, aspect, read, answers)
@@ -69,7 +69,7 @@ class Dataset:
         """Rebuilds Redis's data on both servers, since an encoding depends on a value's history."""
         script: list[Args] = [["FLUSHALL"]]
         for database in DATABASES:
-            pair.peek("SELECT", database)
+            pair.ask("SELECT", database)
             script.append(["SELECT", database])
             for key in sorted(texts(pair.peek("KEYS", "*"))):
                 script += self.recreating(pair, key)
@@ -80,17 +80,28 @@ class Dataset:
         for database in DATABASES:
             pair.exchange([["SELECT", database]])
             for key in sorted(texts(pair.peek("KEYS", "*"))):
-                try:
-                    self.compare_value(pair, key, "after a reload")
-                except Difference:
+                if not self.is_aligned(pair, key):
                     pair.expect_same("rebuilding a key", [["DEL", key], *self.recreating(pair, key)])
+
+    def is_aligned(self, pair: Pair, key: bytes) -> bool:
+        """A type that no command can write has state that `read` does not show either."""
+        try:
+            self.compare_value(pair, key, "after a reload")
+        except Difference:
+            return False
+        return self.types[text(pair.peek("TYPE", key))].write is not None
 
     def recreating(self, pair: Pair, key: bytes) -> list[Args]:
         type_name, encoding, deadline = map(text, pair.peek_many(describing(key)))
         value_type = self.types[type_name]
-        value = pair.peek(*value_type.read(key))
-        in_order = unordered(value, value_type.width)
-        write = value_type.write(key, in_order if encoding in value_type.unordered_encodings else value)
+        if value_type.write:
+            value = pair.peek(*value_type.read(key))
+            in_order = unordered(value, value_type.width)
+            write = value_type.write(key, in_order if encoding in value_type.unordered_encodings else value)
+        else:
+            # Venn's payload holds nothing that only one of the two would keep.
+            dumps = pair.ask("DUMP", key)
+            write = ["RESTORE", key, 0, text(dumps.venn) or text(dumps.redis)]
         return [write, ["PEXPIREAT", key, deadline]] if deadline.isdigit() else [write]
 
     def decode(self, pair: Pair, snapshot: Snapshot) -> tuple[str, Reply]:

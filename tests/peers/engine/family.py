@@ -29,10 +29,11 @@ class ValueType:
     keys: Sequence[bytes]  # the names that usually hold this type
     fill: Callable[[Draw, bytes], Args]  # a command that creates a random value
     read: Callable[[bytes], Args]  # a command that returns the whole value
-    write: Callable[[bytes, Reply], Args]  # a command that recreates what `read` returned
+    write: Callable[[bytes, Reply], Args] | None  # a command that recreates what `read` returned, if one can
     unordered_encodings: Sequence[bytes] = ()
     thresholds: dict[str, int] = field(default_factory=dict)  # directive: default
     width: int = 1  # of the entries in what `read` returns, where they have no order
+    comparable: Callable[[Reply], Reply] = lambda reply: reply  # the part of that reply which all servers share
 
 
 @dataclass

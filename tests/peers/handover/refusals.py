@@ -17,7 +17,7 @@ from .common import Case, require
 
 KEY = "the-stranger"
 VALUES = [
-    ("a stream", "stream", [f"XADD {KEY} 1-1 field value"]),
+    ("an array", "sparse array", [f"ARSET {KEY} 0 element"]),
 ]
 
 
@@ -51,6 +51,6 @@ def refusal(peer: Product, venn: Product, type_name: str, script: Sequence[str])
 
 
 def cases(venn: Product, peers: Sequence[Product]) -> Iterator[Case]:
-    for peer in peers:
-        for name, type_name, script in VALUES:
-            yield f"{name} from {peer.name} stops the load", partial(refusal, peer, venn, type_name, script)
+    redis = peers[0]  # Valkey has no type that Venn lacks
+    for name, type_name, script in VALUES:
+        yield f"{name} from {redis.name} stops the load", partial(refusal, redis, venn, type_name, script)

@@ -118,7 +118,6 @@ typedef struct {
     ValueType type; /* for a handler that serves several types */
     /* For prefetching: an argument that is looked up in the first key; -1 is the last. */
     int member_index;
-    ValueType type; /* for a handler that serves several types */
     /* For prefetching in a sorted set. `args` stands after the key, and has the right arity. */
     void (*foresee)(Args *args, struct ZsetForecast *forecast);
     /* For a command that can name another database for its last key: that argument, or NULL. */

@@ -34,7 +34,7 @@ static void list_range(Call *call, Direction direction) {
         return;
     }
     Listing listing = listing_make(stream, range, direction, max);
-    job_run(call, &kind, &listing, listing_cost(&listing));
+    job_run(call, &kind, &listing, stream_cost(stream, listing.count));
 }
 
 static void xrange(Call *call) {

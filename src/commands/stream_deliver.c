@@ -244,7 +244,7 @@ static bool find_sources(Call *call, const Round *round, size_t *cost) {
         if (call_refuse_bad_args(call) || call_refuse_pending(call, group, count)) {
             return false;
         }
-        *cost += count + listing_cost(&(Listing){group->stream, .count = count});
+        *cost += count + stream_cost(group->stream, count);
     }
     return true;
 }

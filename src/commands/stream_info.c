@@ -138,7 +138,7 @@ static void compute_report(void *state, const Workbench *bench) {
 static void report_in_full(Call *call, const Stream *stream, size_t max) {
     static const JobKind kind = {sizeof(Report), .compute = compute_report};
     Report report = {listing_make(stream, STREAM_RANGE_ALL, ASCENDING, max), max, call->now};
-    size_t cost = listing_cost(&report.listing);
+    size_t cost = stream_cost(stream, report.listing.count);
     for (size_t i = 0; i < stream_group_count(stream); i++) {
         const Group *group = stream_group_at(stream, i);
         cost += group_consumer_count(group) + 2 * pending_shown(group, NULL, max);

@@ -89,7 +89,7 @@ static bool find_listings(Call *call, Read *read, size_t *cost) {
             return false;
         }
         read->filled += read->listings[i].count > 0;
-        *cost += listing_cost(&read->listings[i]);
+        *cost += stream_cost(stream, read->listings[i].count);
     }
     return true;
 }

@@ -138,12 +138,6 @@ Listing listing_make(const Stream *stream, StreamRange range, Direction directio
     return (Listing){stream, range, direction, stream ? stream_count(stream, range, max) : 0};
 }
 
-size_t listing_cost(const Listing *listing) {
-    enum { WORDS_MIN = 3 }; /* an id, a field and a value */
-    Value value = {.pointer = (void *)listing->stream, .type = TYPE_STREAM};
-    return listing->count > 0 ? value_cost(&value, WORDS_MIN * listing->count) : 0;
-}
-
 void reply_listing(Reply *reply, const Listing *listing) {
     reply_array(reply, listing->count);
     if (listing->count > 0) {

@@ -48,7 +48,6 @@ typedef struct {
 
 /* `stream` may be NULL. */
 Listing listing_make(const Stream *stream, StreamRange range, Direction direction, size_t max);
-size_t listing_cost(const Listing *listing);
 void reply_listing(Reply *reply, const Listing *listing);
 
 /* Where changes to one stream are recorded. All of these do nothing if `effect` is NULL. */

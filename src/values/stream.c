@@ -167,6 +167,12 @@ size_t stream_count(const Stream *stream, StreamRange range, size_t max) {
     return stream_visit(stream, range, ASCENDING, max, NULL, NULL);
 }
 
+size_t stream_cost(const Stream *stream, size_t entries) {
+    enum { WORDS_MIN = 3 }; /* an id, a field and a value */
+    Value value = {.pointer = (void *)stream, .type = TYPE_STREAM};
+    return entries > 0 ? value_cost(&value, WORDS_MIN * entries) : 0;
+}
+
 static void note_id(void *id, StreamEntry entry) {
     *(StreamId *)id = entry.id;
 }

@@ -21,6 +21,16 @@ static bool covers(const Trimming *trimming, const Block *block) {
                : stream_id_less(block->bound, trim->min_id);
 }
 
+/* No entry above this may go, so a trim need not search the backlog of a slow group. */
+static StreamId horizon_of(const Stream *stream, ReferencePolicy policy) {
+    StreamId horizon = STREAM_ID_MAX;
+    for (size_t i = 0; policy == REFERENCES_RESPECTED && i < stream_group_count(stream); i++) {
+        StreamId delivered = stream_group_at(stream, i)->last_delivered;
+        horizon = stream_id_less(delivered, horizon) ? delivered : horizon;
+    }
+    return horizon;
+}
+
 /* Applies the policy, and returns whether the entry is to go. */
 static bool let_go(Trimming *trimming, StreamId id) {
     const TrimObserver *observer = trimming->observer;
@@ -67,22 +77,24 @@ static void thin_out(Trimming *trimming, Block *block) {
 
 size_t stream_trim(Stream *stream, const StreamTrim *trim, const TrimObserver *observer) {
     Trimming trimming = {stream, trim, observer, false};
+    StreamId horizon = horizon_of(stream, trim->policy);
     size_t before = stream->length;
     size_t kept = 0; /* blocks, which are moved to the front */
     size_t passed = 0;
     for (bool goes_on = trim->goal != TRIM_NOTHING; goes_on && passed < stream->blocks.count;) {
         Block *block = block_at(stream, passed);
-        goes_on = covers(&trimming, block);
+        bool is_covered = covers(&trimming, block);
+        goes_on = is_covered && !stream_id_less(horizon, block->bound);
         if ((trim->goal == TRIM_TO_LENGTH && stream->length <= trim->max_length) ||
             before - stream->length + block_length(block) > trim->limit ||
-            (!goes_on && trim->is_rough && trim->policy == REFERENCES_KEPT)) {
+            (!is_covered && trim->is_rough && trim->policy == REFERENCES_KEPT)) {
             break;
         }
-        bool goes_whole = goes_on && trim->policy == REFERENCES_KEPT;
+        bool goes_whole = is_covered && trim->policy == REFERENCES_KEPT;
         if (!goes_whole) {
             thin_out(&trimming, block);
         }
-        if (goes_whole || (goes_on && block_length(block) == 0)) {
+        if (goes_whole || (is_covered && block_length(block) == 0)) {
             block_close(stream, block);
         } else {
             *block_at(stream, kept++) = *block;
@@ -102,7 +114,11 @@ size_t stream_trim_cost(const Stream *stream, const StreamTrim *trim) {
     if (trim->policy == REFERENCES_KEPT) {
         return (excess < trim->limit ? excess : trim->limit) / ENTRIES_PER_STEP;
     }
-    /* Entries that are spared do not count, so the search for others may go through them all. */
-    bool may_search = trim->policy == REFERENCES_RESPECTED && trim->goal == TRIM_TO_LENGTH;
-    return may_search && excess > 0 ? stream->length : excess;
+    /* Pending entries are spared, and the search goes on behind them. */
+    bool spares = trim->policy == REFERENCES_RESPECTED && excess > 0;
+    for (size_t i = 0; spares && i < stream_group_count(stream); i++) {
+        excess += pending_count(stream_group_at(stream, i), NULL);
+    }
+    StreamRange reachable = {STREAM_ID_MIN, horizon_of(stream, trim->policy)};
+    return stream_count(stream, reachable, excess);
 }

@@ -57,6 +57,8 @@ size_t stream_visit(const Stream *stream, StreamRange range, Direction direction
                     EntryVisitor *visit, void *context);
 /* The same number, in a step for each block rather than for each entry. */
 size_t stream_count(const Stream *stream, StreamRange range, size_t max);
+/* As value_cost, for reading that many entries. `stream` may be NULL if they are none. */
+size_t stream_cost(const Stream *stream, size_t entries);
 /* `entry` may be NULL. */
 bool stream_find(const Stream *stream, StreamId id, StreamEntry *entry);
 /* The id of the entry that comes first in `direction`, or 0-0. */

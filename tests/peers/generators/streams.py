@@ -46,7 +46,7 @@ def described(info: Reply, hidden: tuple[bytes, ...], keeps_times: bool = False)
             value = described(value, hidden, keeps_times)
         elif text(name) == b"pending" and items(value) and not keeps_times:
             value = Reply(value.kind, [without(row, len(items(row)) - 2) for row in items(value)])
-        elif text(name) == b"max-deleted-entry-id" and hidden is LOCAL and text(value) == b"0-1":
+        elif text(name) == b"max-deleted-entry-id" and b"lag" in hidden and text(value) == b"0-1":
             value = Reply(value.kind, b"0-0")  # which a log cannot restore
         kept += [] if text(name).startswith(hidden) else [name, value]
     return Reply(info.kind, kept)
@@ -106,7 +106,8 @@ FAMILY = Family(value_type=ValueType(
     read=read,
     write=None,
     thresholds={"stream-node-max-entries": 100},
-    comparable=lambda info: described(info, LOCAL),
+    # A count of entries read can pass that of entries added. A replay then lowers it, in Redis too.
+    comparable=lambda info: described(info, (b"entries-read", *LOCAL)),
 ))
 
 

@@ -35,7 +35,7 @@ WITH_TESTS = -DVENN_TESTS=ON -DVENN_PYTHON=$(PYTHON)
 COMPILE = cmake --build $(1) --parallel $(JOBS)
 CTEST = ctest --test-dir $(1) --parallel $(JOBS) --output-on-failure --no-tests=error $(ARGS)
 DIFFERENTIAL = $(PYTHON) tests/peers/differential.py
-PERSIST = --persist --commands 15000
+PERSIST = --persist --commands 25000
 ALL_JOBS = -- --job-threshold 0
 # GCC 12's sanitizers cannot start under the wider address randomisation of recent kernels.
 FIXED_ADDRESSES = $(shell setarch -R true 2>/dev/null && echo setarch -R)

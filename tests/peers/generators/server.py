@@ -39,7 +39,7 @@ def swapdb(draw: Draw) -> Args:
     return [draw.database(), draw.database()]
 
 
-@FAMILY.command("FLUSHDB FLUSHALL", 0.1)
+@FAMILY.command("FLUSHDB FLUSHALL", 0.3)
 def flush(draw: Draw) -> Args:
     return draw.maybe(draw.pick(("SYNC", "ASYNC")), probability=0.8)
 

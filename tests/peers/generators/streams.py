@@ -209,7 +209,8 @@ class Subcommand(Rule):
             return help_topics(redis) == help_topics(venn)
         if name_of(outcome.argv) == "XGROUP":
             return redis == venn
-        hidden = (b"radix-tree-nodes", *CLOCKED)
+        # Until its next tick, Redis counts a producer whose only XADD has failed.
+        hidden = (b"radix-tree-nodes", b"pids-tracked", *CLOCKED)
         return described(redis, hidden) == described(venn, hidden)
 
 

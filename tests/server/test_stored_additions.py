@@ -22,15 +22,18 @@ def fill(client: Client) -> None:
     many = " ".join(f"member:{i}" for i in range(200))
     client.do(f"SADDEX ids PXAT {FAR} MEMBERS 2 1 2", "SADD ids 3", f"SADDEX names PXAT {FAR + 1} MEMBERS 200 {many}",
               "SPERSIST names MEMBERS 1 member:7", "ZADD board 1 a 2 '' 3 c", f"PEXPIREAT board {FAR + 9}",
-              f"ZPEXPIREAT board {FAR + 2} MEMBERS 1 ''", "PFADD seen a b c", "PFCOUNT seen")
+              f"ZPEXPIREAT board {FAR + 2} MEMBERS 1 ''", "PFADD seen a b c", "PFCOUNT seen", "HSET user name ann",
+              f"HSETEX user PXAT {FAR + 3} FIELDS 1 token 12", "RPUSH queue 1 two")
 
 
 def deadlines(client: Client) -> list[str]:
     return client.batch("SPEXPIRETIME ids MEMBERS 3 1 2 3", "SPEXPIRETIME names MEMBERS 2 member:7 member:199",
-                        "ZPEXPIRETIME board MEMBERS 2 a ''", "PEXPIRETIME board", "PFCOUNT seen")
+                        "ZPEXPIRETIME board MEMBERS 2 a ''", "PEXPIRETIME board", "PFCOUNT seen",
+                        "HPEXPIRETIME user FIELDS 2 name token", "HMGET user name token", "LRANGE queue 0 -1")
 
 
-FILLED = [f"*[:{FAR} :{FAR} :-1]", f"*[:-1 :{FAR + 1}]", f"*[:-1 :{FAR + 2}]", f":{FAR + 9}", ":3"]
+FILLED = [f"*[:{FAR} :{FAR} :-1]", f"*[:-1 :{FAR + 1}]", f"*[:-1 :{FAR + 2}]", f":{FAR + 9}", ":3",
+          f"*[:-1 :{FAR + 3}]", '*["ann" "12"]', '*["1" "two"]']
 
 
 class StoredAdditions(VolumeTest):

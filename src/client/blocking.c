@@ -3,6 +3,9 @@
 #include "venn/keyspace/pins.h"
 
 static void flag(Blocking *blocking, Waitlist *list) {
+    if (blocking->passed && blocking->passed->list == list) {
+        blocking->passed = NULL;
+    }
     if (list && list_is_empty(&list->flag_link)) {
         list_append(&blocking->changed, &list->flag_link);
     }
@@ -34,6 +37,7 @@ void blocking_init(Blocking *blocking, Keyspace *keyspace) {
     waitlists_init(&blocking->lists, keyspace_db_count(keyspace));
     list_init(&blocking->changed);
     blocking->polled = 0;
+    blocking->passed = NULL;
     keyspace_observe(keyspace, &blocking->observer);
 }
 
@@ -47,12 +51,15 @@ void blocking_begin(Blocking *blocking, Client *client, const Slice *keys, size_
 }
 
 void blocking_end(Blocking *blocking, Client *client) {
+    if (blocking->passed && blocking->passed->client == client) {
+        blocking->passed = NULL;
+    }
     blocking->polled -= client->wait.is_polled;
     client->wait.is_polled = false;
     waitlists_leave_all(&blocking->lists, &client->awaited);
 }
 
-static Client *first_to_serve(const Waitlist *list, int64_t now) {
+static Client *first_to_serve(Blocking *blocking, const Waitlist *list, int64_t now) {
     if (db_pin(list->db, list->key).withheld > 0) {
         return NULL;
     }
@@ -64,12 +71,14 @@ static Client *first_to_serve(const Waitlist *list, int64_t now) {
         return NULL;
     }
     const Entry *entry = db_find(list->db, list->key, now);
-    for (Link *link = list->waiters.next; link != &list->waiters; link = link->next) {
+    const Link *before = blocking->passed ? &blocking->passed->in_list : &list->waiters;
+    for (Link *link = before->next; link != &list->waiters; link = link->next) {
         Client *client = CONTAINER_OF(link, Waiter, in_list)->client;
         if (client->wait.is_over ? client->wait.is_over(&client->held, list->key, entry, now)
                                  : entry && entry->value.type == client->wait.type) {
             return client;
         }
+        blocking->passed = CONTAINER_OF(link, Waiter, in_list);
     }
     return NULL;
 }
@@ -77,10 +86,11 @@ static Client *first_to_serve(const Waitlist *list, int64_t now) {
 Client *blocking_next(Blocking *blocking, int64_t now) {
     while (!list_is_empty(&blocking->changed)) {
         Waitlist *list = CONTAINER_OF(blocking->changed.next, Waitlist, flag_link);
-        Client *client = first_to_serve(list, now);
+        Client *client = first_to_serve(blocking, list, now);
         if (client) {
             return client;
         }
+        blocking->passed = NULL;
         list_remove(&list->flag_link);
     }
     return NULL;

@@ -6,8 +6,9 @@
 
 Reply *pubsub_begin_push(Pubsub *pubsub, Client *client) {
     client->pushes.protocol = client->reply.protocol;
-    if (pubsub->pushed) {
-        pubsub->pushed(client);
+    if (pubsub->pushed && !pubsub->pushed(client)) {
+        reply_release(&pubsub->dropped);
+        return &pubsub->dropped;
     }
     return &client->pushes;
 }
@@ -74,6 +75,7 @@ void pubsub_init(Pubsub *pubsub, Keyspace *keyspace, const unsigned *event_class
 }
 
 void pubsub_release(Pubsub *pubsub) {
+    reply_release(&pubsub->dropped);
     for (size_t i = 0; i < TOPIC_KINDS; i++) {
         waitlists_release(&pubsub->topics[i]);
     }

@@ -143,6 +143,7 @@ void call_hold(const Call *call) {
 
 static void end_block(Engine *engine, Client *client) {
     blocking_end(&engine->blocking, client);
+    client_admit_pushes(client);
     client->state = CLIENT_READY;
 }
 
@@ -203,9 +204,7 @@ void dispatch_admitted(Engine *engine, Client *client, const HeldCommand *reques
 }
 
 static void dispatch(Engine *engine, Client *client, const HeldCommand *request) {
-    if (client->pushes.first) {
-        reply_splice(&client->reply, &client->pushes);
-    }
+    client_admit_pushes(client);
     client->muted = client->reply_mode != REPLIES_ON;
     if (client->reply_mode == REPLIES_SKIP_NEXT) {
         client->reply_mode = REPLIES_ON;

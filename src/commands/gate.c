@@ -165,6 +165,7 @@ void gate_unpark(Engine *engine, Client *client) {
 
 static void retry(Engine *engine, Client *client) {
     gate_unpark(engine, client);
+    client_admit_pushes(client);
     engine_tick(engine, client->held.command);
     HeldCommand request = client->held;
     engine->jobs.retried = client;

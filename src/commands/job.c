@@ -159,6 +159,9 @@ static void finish(Task *task) {
     engine->jobs.in_place_count -= job->kind->in_place;
     note_first_deadline(&engine->jobs);
     engine_tick(engine, job->request.command);
+    if (job->client) {
+        client_admit_pushes(job->client);
+    }
     commit(job);
     engine->now_us -= job->microseconds; /* the command is charged with the worker's time too */
     engine_tick_after(engine, job->client, &job->request, job->request.command);

@@ -17,7 +17,7 @@ typedef struct {
 static void include(Polled *polled, uv_stream_t *stream) {
     uv_os_fd_t descriptor;
     if (stream && uv_fileno((uv_handle_t *)stream, &descriptor) == 0) {
-        polled->descriptors[polled->count] = (struct pollfd){descriptor, POLLIN, 0};
+        polled->descriptors[polled->count] = (struct pollfd){descriptor, POLLIN | POLLRDHUP, 0};
         polled->streams[polled->count++] = stream;
     }
 }
@@ -36,7 +36,8 @@ static void include_connections(Polled *polled, Server *server, const Client *ca
     Link *all = &server->connections.all;
     for (Link *link = all->next; link != all; link = link->next) {
         Connection *connection = CONTAINER_OF(link, Connection, link);
-        if (&connection->client != caller && may_answer(connection)) {
+        bool is_blocked = connection->client.state == CLIENT_BLOCKED;
+        if (&connection->client != caller && (is_blocked || may_answer(connection))) {
             include(polled, &connection->socket.stream);
         }
     }
@@ -60,11 +61,20 @@ static void accept_waiting(Server *server, uv_stream_t *listener, int descriptor
     }
 }
 
+/* A blocked client that has left must not be given what the script goes on to push. */
+static void serve_connection(Connection *connection, int events) {
+    if (connection->client.state != CLIENT_BLOCKED) {
+        turn_serve_aside(connection, events != 0);
+    } else if (events & (POLLRDHUP | POLLHUP | POLLERR)) {
+        connection_finish(connection);
+    }
+}
+
 static void serve_polled(Server *server, const Polled *polled, size_t connections) {
     for (size_t i = 0; i < polled->count && !server->stopping; i++) {
         const struct pollfd *descriptor = &polled->descriptors[i];
         if (i < connections) {
-            turn_serve_aside(polled->streams[i]->data, descriptor->revents != 0);
+            serve_connection(polled->streams[i]->data, descriptor->revents);
         } else if (descriptor->revents != 0) {
             accept_waiting(server, polled->streams[i], descriptor->fd);
         }

@@ -127,6 +127,12 @@ static bool has_outstayed_soft_limit(Connection *connection, const OutputLimit *
     return (size_t)(now - connection->past_soft_limit_us) / 1000000 > limit->soft_seconds;
 }
 
+bool client_limit_takes_more(Connection *connection) {
+    size_t hard = connection->server->config.output_limits[connection_class(connection)].hard;
+    connection->past_hard_limit |= hard > 0 && connection_unsent(connection) >= hard;
+    return !connection->past_hard_limit;
+}
+
 bool client_limit_output(Connection *connection) {
     Server *server = connection->server;
     const OutputLimit *limit = &server->config.output_limits[connection_class(connection)];
@@ -134,7 +140,7 @@ bool client_limit_output(Connection *connection) {
     if (overflowed &&
         server->config.engine.max_output != server->config.output_limits[CLASS_NORMAL].hard) {
         close_for(connection, "maxmemory-clients", &server->network.evicted_clients);
-    } else if (overflowed || (limit->hard > 0 && connection_unsent(connection) >= limit->hard) ||
+    } else if (overflowed || !client_limit_takes_more(connection) ||
                has_outstayed_soft_limit(connection, limit)) {
         close_for(connection, "client-output-buffer-limit",
                   &server->network.output_buffer_disconnections);

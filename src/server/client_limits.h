@@ -17,3 +17,6 @@ bool client_limit_output(Connection *connection);
 void client_limits_tick(Server *server);
 /* Closes the biggest clients until all together are within maxmemory-clients. */
 void client_limits_evict(Server *server);
+
+/* False once it is past its hard limit. It cannot be closed within the command that publishes. */
+bool client_limit_takes_more(Connection *connection);

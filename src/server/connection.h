@@ -27,11 +27,14 @@ typedef struct {
     uint64_t last_turn;   /* in which it ran a request */
     int64_t share_ends_us;
     int64_t past_soft_limit_us; /* since when, on the steady clock, or 0 */
+    uint64_t blocked_command;   /* the number of the last to block, from 1 */
+    uint64_t block_ends_ms;     /* when that times out, on the loop's clock */
     int open_handles;
     bool runnable; /* the input may hold a whole request */
     bool reading;
     bool input_ended;
     bool output_failed;
+    bool past_hard_limit; /* at some time, so it may have missed a message */
     bool closed;
 
     char peer_address[ADDRESS_TEXT_MAX]; /* "ip:port", "[ip]:port" or "path:0" */

@@ -54,14 +54,21 @@ static void block_timed_out(uv_timer_t *timer) {
     }
 }
 
+/* A command that is woken, parks and then blocks again keeps the time at which it began to wait. */
 static void start_block_timer(Connection *connection) {
     const Client *client = &connection->client;
-    if (client->state == CLIENT_BLOCKED && client->wait.timeout > 0) {
-        /* The loop's clock is cached and in whole milliseconds, and the wait must not be short. */
-        uv_update_time(&connection->server->loop);
-        uv_timer_start(&connection->block_timer, block_timed_out,
-                       (uint64_t)client->wait.timeout + 1, 0);
+    if (client->state != CLIENT_BLOCKED || client->wait.timeout == 0) {
+        return;
     }
+    /* The loop's clock is cached and in whole milliseconds, and the wait must not be short. */
+    uv_update_time(&connection->server->loop);
+    uint64_t now = uv_now(&connection->server->loop);
+    if (connection->blocked_command != client->commands_run + 1) {
+        connection->blocked_command = client->commands_run + 1;
+        connection->block_ends_ms = now + (uint64_t)client->wait.timeout + 1;
+    }
+    uv_timer_start(&connection->block_timer, block_timed_out,
+                   connection->block_ends_ms > now ? connection->block_ends_ms - now : 0, 0);
 }
 
 void connection_resume(Client *client) {
@@ -299,12 +306,12 @@ void turn_send(Connection *connection) {
 }
 
 /* Requests that arrived before the peer left still run, as they would have in Redis, up to the
- * first that blocks. */
+ * first that blocks or is paused. */
 static bool has_no_more_to_run(const Connection *connection) {
     ClientState state = connection->client.state;
     return state == CLIENT_CLOSING ||
-           (connection->input_ended &&
-            (state == CLIENT_BLOCKED || (state == CLIENT_READY && !connection->runnable)));
+           (connection->input_ended && (state == CLIENT_BLOCKED || connection->client.is_paused ||
+                                        (state == CLIENT_READY && !connection->runnable)));
 }
 
 static void conclude(Connection *connection) {
@@ -390,8 +397,9 @@ void turn_serve_aside(Connection *connection, bool is_readable) {
     }
 }
 
-static void on_pushed(Client *client) {
+static bool on_pushed(Client *client) {
     turn_schedule(connection_of(client));
+    return client_limit_takes_more(connection_of(client));
 }
 
 void turn_start(Server *server) {

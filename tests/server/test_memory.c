@@ -13,8 +13,10 @@ static void await_memory_within(TestClient *client, long long limit, const char 
     }
 }
 
-/* What the server uses once its buffers and tables have been needed. */
+/* What the server uses once its buffers and tables have been needed. On a slow build, the slow log
+ * would go on growing. */
 static long long settled_memory(TestClient *client) {
+    expect(client, "CONFIG SET slowlog-log-slower-than -1", "+OK");
     sample_add(client, &samples[SAMPLES - 1], "k", 0, PER_COMMAND);
     expect(client, "ZUNIONSTORE k 2 k other", ":2000");
     expect(client, "DEL k", ":1");

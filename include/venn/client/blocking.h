@@ -6,8 +6,9 @@
 typedef struct {
     KeyObserver observer;
     Waitlists lists;
-    Link changed;  /* lists whose key may have something to offer */
-    size_t polled; /* clients whose wait is */
+    Link changed;   /* lists whose key may have something to offer */
+    Waiter *passed; /* in the first of those: it, and those before it, need not be asked again */
+    size_t polled;  /* clients whose wait is */
 } Blocking;
 
 void blocking_init(Blocking *blocking, Keyspace *keyspace);

@@ -104,6 +104,13 @@ static inline bool client_is_subscriber(const Client *client) {
             client->topics[TOPIC_SHARD_CHANNEL].count) != 0;
 }
 
+/* For when the client's next reply has not been begun. */
+static inline void client_admit_pushes(Client *client) {
+    if (client->pushes.first) {
+        reply_splice(&client->reply, &client->pushes);
+    }
+}
+
 static inline bool client_is_monitor(const Client *client) {
     return !list_is_empty(&client->monitor_link);
 }

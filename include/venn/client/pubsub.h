@@ -10,8 +10,9 @@ typedef struct {
     Waitlists topics[TOPIC_KINDS];
     Db *db; /* the one that all topics are filed under */
     const unsigned *event_classes;
-    /* May be NULL. Told of a client that has a new message. */
-    void (*pushed)(Client *client);
+    /* May be NULL. Told of a new message for a client, which is dropped if this returns false. */
+    bool (*pushed)(Client *client);
+    Reply dropped;
 } Pubsub;
 
 /* `event_classes` are read as they are needed. */

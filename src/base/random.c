@@ -33,3 +33,12 @@ void random_system_bytes(void *out, size_t size) {
         abort();
     }
 }
+
+RandomId random_id(void) {
+    RandomId id = {0};
+    random_system_bytes(id.text, RANDOM_ID_LENGTH);
+    for (size_t i = 0; i < RANDOM_ID_LENGTH; i++) {
+        id.text[i] = "0123456789abcdef"[(unsigned char)id.text[i] % 16];
+    }
+    return id;
+}

@@ -126,7 +126,7 @@ bool call_refuse_growth(Call *call, const Entry *entry, size_t members) {
 }
 
 bool call_refuse_result(Call *call, Db *db, Slice key, Holding result) {
-    if (!call->deferred) {
+    if (!call->deferred || call->from_primary) {
         return false;
     }
     Keyspace *keyspace = call->engine->keyspace;
@@ -168,7 +168,7 @@ int64_t call_parse_milliseconds(Call *call, Slice text) {
 }
 
 void call_block(Call *call, const Slice *keys, size_t count, Wait wait) {
-    if (call->atomic) {
+    if (call->atomic || call->from_primary) {
         reply_null_array(call->reply);
         return;
     }

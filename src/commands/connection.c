@@ -38,8 +38,9 @@ enum {
 };
 
 static const Command commands[] = {
-    {"ping", ping, -1, CMD_FAST | CMD_SHOWS_HEALTH | CMD_WHILE_SUBSCRIBED, .syntax = "[message]",
-     .summary = "Replies with PONG, or with the message.", .since = "1.0.0",
+    {"ping", ping, -1,
+     CMD_FAST | CMD_SHOWS_HEALTH | CMD_WHILE_SUBSCRIBED | CMD_FROM_PRIMARY | CMD_FROM_REPLICA,
+     .syntax = "[message]", .summary = "Replies with PONG, or with the message.", .since = "1.0.0",
      .tips = "request_policy:all_shards response_policy:all_succeeded"},
     {"echo", echo, 2, CMD_LOADING | CMD_STALE | CMD_FAST, .syntax = "message",
      .summary = "Replies with the message.", .since = "1.0.0"},

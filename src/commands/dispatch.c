@@ -5,6 +5,7 @@
 #include "gate.h"
 #include "recording.h"
 #include "refusal.h"
+#include "upstream.h"
 #include "venn/base/clock.h"
 
 static bool is_waiting(const Client *client) {
@@ -54,6 +55,7 @@ Call call_make(Engine *engine, Client *client, const HeldCommand *request, int64
         .command = request->command,
         .effect = effects_are_recorded(engine->keyspace) ? &engine->effect : NULL,
         .reply_room = reply_room_for(engine, request->command->row),
+        .from_primary = client && client->peer == PEER_PRIMARY,
     };
 }
 
@@ -91,6 +93,9 @@ void call_count(Call *call, uint64_t errors_before) {
     if (call->client) {
         call->client->commands_run++;
     }
+    if (call->from_primary) {
+        upstream_conclude(call);
+    }
     if (call->reply == &engine->discarded) {
         reply_release(&engine->discarded);
     }
@@ -113,7 +118,7 @@ void call_invoke(Call *call) {
     bool writes = flags & CMD_WRITE;
     reply_cap(call->reply, writes ? 0 : start + call->reply_room);
     keyspace_set_cause(call->engine->keyspace, call->command->event);
-    call->command->row->handler(call);
+    (call->from_primary ? upstream_invoke : call->command->row->handler)(call);
     if (!writes || keyspace_stats(call->engine->keyspace)->changes == changes_before) {
         call_bound_reply(call, start);
     }
@@ -179,6 +184,8 @@ void engine_unblock(Engine *engine, Client *client, const char *error) {
     uint64_t errors_before = engine->stats.error_replies;
     if (error) {
         reply_error(call.reply, error);
+    } else if (client->wait.give_up) {
+        client->wait.give_up(&call);
     } else {
         reply_null_array(call.reply);
     }
@@ -193,12 +200,18 @@ void dispatch_admitted(Engine *engine, Client *client, const HeldCommand *reques
         call_invoke(&call); /* which must not evict, park or serve anyone under the script */
         return;
     }
-    if ((engine->pause != PAUSE_NONE && gate_holds_for_pause(&call)) || !call_finds_room(&call) ||
-        !gate_admits(&call)) {
-        return;
+    if (call.from_primary) {
+        upstream_apply(engine, true);
     }
-    call_invoke(&call);
-    if (!list_is_empty(&engine->blocking.changed)) {
+    bool is_admitted = (engine->pause == PAUSE_NONE || !gate_holds_for_pause(&call)) &&
+                       call_finds_room(&call) && gate_admits(&call);
+    if (is_admitted) {
+        call_invoke(&call);
+    }
+    if (call.from_primary) {
+        upstream_apply(engine, false);
+    }
+    if (is_admitted && !list_is_empty(&engine->blocking.changed)) {
         dispatch_serve_blocked(engine);
     }
 }
@@ -269,6 +282,9 @@ size_t engine_run(Engine *engine, Client *client, const Request *requests, size_
             if (taken > 0 && engine->now_us > stop_at_us) {
                 break;
             }
+        }
+        if (client->peer == PEER_PRIMARY) {
+            engine->upstream.taken += requests[taken].size;
         }
         if (request->argc > 0) {
             dispatch(engine, client, request);

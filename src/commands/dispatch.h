@@ -39,6 +39,10 @@ void call_hold(const Call *call);
 void dispatch_admitted(Engine *engine, Client *client, const HeldCommand *request);
 void dispatch_serve_blocked(Engine *engine);
 
+/* Whether a request has no place in a stream of effects, unless its row has one of the flags in
+ * `also`. If so, says why. */
+bool replay_objects(const HeldCommand *request, CommandFlags also, Buffer *why);
+
 /* Finds the commands of a batch, and prefetches for them. */
 void dispatch_resolve(const Engine *engine, const Client *client, const Request *requests,
                       size_t count, HeldCommand *resolved);

@@ -8,6 +8,9 @@ static void count_error(void *context, Slice message) {
     enum { CODES_MAX = 128 };
     Engine *engine = context;
     engine->stats.error_replies++;
+    if (engine->upstream.is_applying) {
+        buffer_append(&engine->upstream.error, message);
+    }
     const char *space = memchr(message.data, ' ', message.length);
     Slice code = space ? (Slice){message.data, (size_t)(space - message.data)} : SLICE("ERR");
     if (dict_count(&engine->errors) < CODES_MAX || dict_get(&engine->errors, code)) {
@@ -59,6 +62,7 @@ void engine_release(Engine *engine) {
     command_table_free(engine->commands);
     reply_release(&engine->discarded);
     dict_release(&engine->errors);
+    buffer_release(&engine->upstream.fault);
 }
 
 static void reset_command_stats(CommandEntry *entry) {

@@ -12,13 +12,17 @@
 
 #include "access.h"
 #include "dispatch.h"
+#include "refusal.h"
 #include "venn/keyspace/member_deadlines.h"
 #include "venn/keyspace/pins.h"
+#include "venn/keyspace/replica.h"
 
-static bool conflicts(void *context, Access access) {
-    (void)context;
+/* A primary's command changes even a key that it only reads, if that hides members. */
+static bool conflicts(void *from_primary, Access access) {
     Pin pin = db_pin(access.db, access.key);
-    return pin.withheld > 0 || (pin_is_held(pin) && access.writes);
+    return pin.withheld > 0 ||
+           (pin_is_held(pin) &&
+            (access.writes || (*(bool *)from_primary && db_hides_members(access.db, access.key))));
 }
 
 static bool must_wait_for_jobs(const Call *call) {
@@ -26,7 +30,7 @@ static bool must_wait_for_jobs(const Call *call) {
     CommandFlags flags = access_flags(call);
     return (flags & CMD_JOINS) || ((flags & CMD_FORKS) && call->engine->jobs.in_place_count > 0) ||
            (call->engine->jobs.overdue_count > 0 && (flags & CMD_LISTS_KEYS)) ||
-           access_any(call, conflicts, NULL);
+           access_any(call, conflicts, &(bool){call->from_primary});
 }
 
 static bool is_withheld(void *context, Access access) {
@@ -114,7 +118,8 @@ static bool keeps_due_members(void *now, Access access) {
 
 bool gate_holds_for_pause(const Call *call) {
     Engine *engine = call->engine;
-    bool holds = engine->pause == PAUSE_ALL || (access_flags(call) & (CMD_WRITE | CMD_MAY_WRITE));
+    bool holds = call->client->peer != PEER_REPLICA &&
+                 (engine->pause == PAUSE_ALL || (access_flags(call) & (CMD_WRITE | CMD_MAY_WRITE)));
     if (holds) {
         park_on(&engine->jobs.paused, call);
         call->client->is_paused = true;
@@ -169,7 +174,10 @@ static void retry(Engine *engine, Client *client) {
     engine_tick(engine, client->held.command);
     HeldCommand request = client->held;
     engine->jobs.retried = client;
-    dispatch_admitted(engine, client, &request);
+    /* The server may have become a replica meanwhile. */
+    if (!engine->role_refusal || !request_refuse(engine, client, &request)) {
+        dispatch_admitted(engine, client, &request);
+    }
     engine->jobs.retried = NULL;
     engine_tick_after(engine, client, &client->held, NULL);
     if (client->state == CLIENT_PARKED) {

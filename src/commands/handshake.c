@@ -1,6 +1,7 @@
 /* AUTH and HELLO. There is one user. */
 #include "venn/commands/call.h"
 #include "venn/commands/identity.h"
+#include "venn/keyspace/replica.h"
 
 typedef struct {
     int64_t protocol;
@@ -76,7 +77,9 @@ static bool read_greeting(Call *call, Greeting *greeting) {
     return sound;
 }
 
-static void reply_introduction(Reply *reply, const Client *client) {
+static void reply_introduction(const Call *call) {
+    Reply *reply = call->reply;
+    const Client *client = call->client;
     reply_map(reply, 7);
     reply_text(reply, "server");
     reply_text(reply, "redis");
@@ -89,7 +92,7 @@ static void reply_introduction(Reply *reply, const Client *client) {
     reply_text(reply, "mode");
     reply_text(reply, "standalone");
     reply_text(reply, "role");
-    reply_text(reply, "master");
+    reply_text(reply, keyspace_is_replica(call->engine->keyspace) ? "replica" : "master");
     reply_text(reply, "modules");
     reply_array(reply, 0);
 }
@@ -114,7 +117,7 @@ static void hello(Call *call) {
         client_set_text(&client->name, *greeting.name);
     }
     client->reply.protocol = (int)greeting.protocol;
-    reply_introduction(call->reply, client);
+    reply_introduction(call);
 }
 
 enum { FLAGS = CMD_NOSCRIPT | CMD_LOADING | CMD_STALE | CMD_FAST | CMD_NO_AUTH | CMD_ALLOW_BUSY };

@@ -336,7 +336,7 @@ static const Command commands[] = {
     {"hgetdel", hgetdel, -5, CMD_WRITE | CMD_FAST, {KEY_AT(1, KEY_POP)},
      .syntax = "key " FIELDS_SYNTAX, .type = TYPE_HASH, .event = "hdel",
      .summary = "Removes fields, and returns their values.", .since = "8.0.0"},
-    {"hdel", hdel, -3, CMD_WRITE | CMD_FAST, {KEY_AT(1, KEY_RW | KEY_DELETE)},
+    {"hdel", hdel, -3, CMD_WRITE | CMD_FAST | CMD_REMOVES_MEMBERS, {KEY_AT(1, KEY_RW | KEY_DELETE)},
      .syntax = "key field [field ...]", .member_index = 2,
      .summary = "Removes fields, and counts those that were there.", .since = "2.0.0"},
     {"hlen", hlen, 2, READS, {KEY_AT(1, KEY_RO)},

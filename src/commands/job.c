@@ -4,6 +4,7 @@
 #include "dispatch.h"
 #include "gate.h"
 #include "recording.h"
+#include "upstream.h"
 #include "venn/base/clock.h"
 #include "venn/base/mem.h"
 #include "venn/keyspace/member_deadlines.h"
@@ -22,6 +23,7 @@ typedef struct Job {
     int64_t now;
     int64_t deadline; /* the first among its keys and their members */
     bool overdue;
+    bool from_primary;
     size_t reply_room;
 
     /* The worker's own. */
@@ -76,6 +78,7 @@ static Call call_of(const Job *job) {
     call.args.next = job->next_argument;
     call.atomic = true;
     call.deferred = true;
+    call.from_primary = job->from_primary;
     call.reply_room = job->reply_room;
     return call;
 }
@@ -162,7 +165,10 @@ static void finish(Task *task) {
     if (job->client) {
         client_admit_pushes(job->client);
     }
+    engine->upstream.has_job &= !job->from_primary;
+    upstream_apply(engine, job->from_primary);
     commit(job);
+    upstream_apply(engine, false);
     engine->now_us -= job->microseconds; /* the command is charged with the worker's time too */
     engine_tick_after(engine, job->client, &job->request, job->request.command);
     dispatch_serve_blocked(engine);
@@ -195,6 +201,7 @@ static void start(Call *call, const JobKind *kind, const void *state, size_t cos
         .next_argument = call->args.next,
         .now = call->now,
         .deadline = INT64_MAX,
+        .from_primary = call->from_primary,
         .reply_room = call->reply_room,
         .reply = reply_make(call->reply->protocol),
         .records = call->effect != NULL,
@@ -208,6 +215,7 @@ static void start(Call *call, const JobKind *kind, const void *state, size_t cos
     engine->jobs.running_count++;
     engine->jobs.in_place_count += kind->in_place;
     engine->stats.jobs++;
+    engine->upstream.has_job |= call->from_primary;
     note_first_deadline(&engine->jobs);
     call->client->job = job;
     call->client->state = CLIENT_WORKING;

@@ -18,8 +18,8 @@ static const char *write_objection(const Nest *nest, CommandFlags flags) {
     if (nest->has_written) {
         return NULL;
     }
-    if ((flags & CMD_WRITE) && engine->write_refusal) {
-        return engine->write_refusal;
+    if ((flags & CMD_WRITE) && (engine->write_refusal || engine->role_refusal)) {
+        return engine->write_refusal ? engine->write_refusal : engine->role_refusal;
     }
     bool is_limited = engine->settings->memory.bytes > 0 && !nest->rules.ignores_maxmemory;
     return (flags & CMD_DENYOOM) && is_limited && !keyspace_can_keep(engine->keyspace, 1, 0)
@@ -33,6 +33,9 @@ bool nest_begin(Nest *nest, Call *outer, NestRules rules) {
     nest->has_written = false;
     const char *reason =
         rules.declares_writes ? write_objection(nest, CMD_WRITE | CMD_DENYOOM) : NULL;
+    if (!reason && outer->engine->refuses_stale && !rules.allows_stale) {
+        reason = ERROR_STALE;
+    }
     if (reason) {
         reply_error(outer->reply, reason);
         return false;
@@ -58,6 +61,9 @@ static const char *objection(const Nest *nest, const Command *row, size_t argc) 
     }
     if (row->flags & CMD_NOSCRIPT) {
         return "ERR This Redis command is not allowed from script";
+    }
+    if (nest->outer->engine->refuses_stale && !(row->flags & CMD_STALE)) {
+        return "ERR Can not execute the command on a stale replica";
     }
     if (nest->rules.read_only && (row->flags & (CMD_WRITE | CMD_MAY_WRITE))) {
         return "ERR Write commands are not allowed from read-only scripts.";

@@ -72,6 +72,7 @@ static void leave(Call *call, TopicKind kind) {
 static void send_message(Call *call, TopicKind kind) {
     const Slice *parts = args_span(&call->args, 2);
     reply_count(call->reply, pubsub_publish(&call->engine->pubsub, kind, parts[0], parts[1]));
+    effects_tell_replicas(call->engine->keyspace, call->args.argv, call->args.argc);
 }
 
 static void list_channels(Call *call, TopicKind kind) {

@@ -3,6 +3,7 @@
 #include "access.h"
 #include "dispatch.h"
 #include "gate.h"
+#include "upstream.h"
 #include "venn/base/log.h"
 
 static void refuse_unknown(Reply *reply, const Slice *argv, size_t argc) {
@@ -17,9 +18,17 @@ static void refuse_unknown(Reply *reply, const Slice *argv, size_t argc) {
     buffer_release(&quoted);
 }
 
-static bool needs_disk(const Client *client, CommandFlags flags) {
-    CommandFlags queued = flags & CMD_RUNS_QUEUE ? transaction_flags(&client->transaction) : 0;
-    return (flags & (CMD_WRITE | CMD_SHOWS_HEALTH)) || (queued & CMD_WRITE);
+static bool writes(const Client *client, CommandFlags flags) {
+    return (flags & CMD_RUNS_QUEUE ? transaction_flags(&client->transaction) : flags) & CMD_WRITE;
+}
+
+static bool needs_fresh_data(const Client *client, CommandFlags flags) {
+    const Transaction *transaction = &client->transaction;
+    size_t queued = flags & CMD_RUNS_QUEUE ? transaction->count : 0;
+    for (size_t i = 0; i < queued; i++) {
+        flags &= transaction->commands[i].command->row->flags;
+    }
+    return !(flags & CMD_STALE);
 }
 
 /* Why a known command with the right number of arguments may not run, or NULL. */
@@ -40,8 +49,14 @@ static const char *objection(const Engine *engine, const Client *client,
     if (engine->busy_refusal && !(flags & CMD_ALLOW_BUSY)) {
         return engine->busy_refusal;
     }
-    if (engine->write_refusal && needs_disk(client, flags)) {
+    if (engine->write_refusal && ((flags & CMD_SHOWS_HEALTH) || writes(client, flags))) {
         return engine->write_refusal;
+    }
+    if (engine->role_refusal && writes(client, flags)) {
+        return engine->role_refusal;
+    }
+    if (engine->refuses_stale && needs_fresh_data(client, flags)) {
+        return ERROR_STALE;
     }
     if (client_is_monitor(client) && (flags & (CMD_WRITE | CMD_READONLY | CMD_MAY_WRITE))) {
         return "ERR Replica can't interact with the keyspace";
@@ -75,8 +90,24 @@ static bool is_http(Slice name) {
     return slice_is_word(name, "POST") || slice_is_word(name, "Host:");
 }
 
+/* Neither a primary nor a replica is answered, so what cannot run ends the connection. */
+static bool refuse_for_peer(Engine *engine, Client *client, const HeldCommand *request) {
+    const CommandEntry *command = request->command;
+    bool is_refused = client->peer == PEER_PRIMARY
+                          ? upstream_refuse(engine, request)
+                          : !command || !(command->row->flags & CMD_FROM_REPLICA) ||
+                                !command_accepts_argc(command->row, request->argc);
+    if (is_refused) {
+        client->state = CLIENT_CLOSING;
+    }
+    return is_refused;
+}
+
 bool request_refuse(Engine *engine, Client *client, const HeldCommand *request) {
     CommandEntry *command = request->command;
+    if (client->peer != PEER_USER) {
+        return refuse_for_peer(engine, client, request);
+    }
     if (!command && is_http(request->argv[0])) {
         log_write(LOG_WARNING, "Closing a connection that sent an HTTP request. A web page may be "
                                "trying to reach the server through a browser");
@@ -115,7 +146,7 @@ bool request_refuse(Engine *engine, Client *client, const HeldCommand *request) 
 
 bool call_finds_room(Call *call) {
     Engine *engine = call->engine;
-    if (engine->settings->memory.bytes == 0 || engine->loading) {
+    if (engine->settings->memory.bytes == 0 || engine->loading || call->from_primary) {
         return true;
     }
     Room room = keyspace_make_room(engine->keyspace, call->now);

@@ -6,6 +6,9 @@
 #define ERROR_DATABASE_FULL                                                                        \
     "OOM command not allowed when the database holds its limit of 14 GiB of key names"
 
+#define ERROR_STALE                                                                                \
+    "MASTERDOWN Link with MASTER is down and replica-serve-stale-data is set to 'no'."
+
 /* Replies with an error unless the request may run, or be queued. */
 bool request_refuse(Engine *engine, Client *client, const HeldCommand *request);
 

@@ -14,27 +14,31 @@ static void keep_error(void *context, Slice message) {
 }
 
 /* A file must not be able to reconfigure or stop the server. */
-static const char *objection(const HeldCommand *request) {
+static const char *objection(const HeldCommand *request, CommandFlags also) {
     if (!request->command) {
         return "Venn does not have this command, or its type";
     }
-    if (!(request->command->row->flags & (CMD_WRITE | CMD_MAY_WRITE | CMD_SWITCHES_DB))) {
+    if (!(request->command->row->flags & (CMD_WRITE | CMD_MAY_WRITE | CMD_SWITCHES_DB | also))) {
         return "it is not a write";
     }
     if (request->command->row->wraps > 0 || (request->command->row->flags & CMD_RUNS_SCRIPT)) {
-        return "a log holds only the effects of this command";
+        return "only the effects of this command are recorded";
     }
     return command_accepts_argc(request->command->row, request->argc) ? NULL
                                                                       : "wrong number of arguments";
 }
 
 /* Of a command that Venn lacks, the first argument is most likely the key. */
-static void explain(Buffer *why, const char *reason, const HeldCommand *request) {
-    buffer_append(why, slice_of(reason));
+bool replay_objects(const HeldCommand *request, CommandFlags also, Buffer *why) {
+    const char *reason = objection(request, also);
+    if (reason) {
+        buffer_printf(why, "%s", reason);
+    }
     if (!request->command && request->argc > 1) {
         Slice first = request->argv[1];
         buffer_printf(why, " (for '%.*s')", quoted_prefix(first, QUOTED_MAX), first.data);
     }
+    return reason != NULL;
 }
 
 static size_t run_commands(Replay *replay, const Request *requests, size_t count, Buffer *why) {
@@ -54,10 +58,7 @@ static size_t run_commands(Replay *replay, const Request *requests, size_t count
             dispatch_resolve(engine, client, requests + done,
                              left < REQUEST_BATCH_MAX ? left : REQUEST_BATCH_MAX, resolved);
         }
-        const char *reason = objection(&resolved[index]);
-        if (reason) {
-            explain(why, reason, &resolved[index]);
-        } else {
+        if (!replay_objects(&resolved[index], 0, why)) {
             Call call = call_make(engine, client, &resolved[index], engine_now(engine));
             call.atomic = true;
             call.command->row->handler(&call);

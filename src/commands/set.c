@@ -235,7 +235,7 @@ static const Command commands[] = {
      .syntax = "key [MNX|MXX] [" EXPIRY_SYNTAX "|KEEPTTL] " MEMBERS_SYNTAX,
      .type = TYPE_SET, .member_index = -1,
      .summary = "Adds members, and sets their deadline.", .since = "8.12.0"},
-    {"srem", srem, -3, CMD_WRITE | CMD_FAST, {KEY_AT(1, KEY_RW | KEY_DELETE)},
+    {"srem", srem, -3, CMD_WRITE | CMD_FAST | CMD_REMOVES_MEMBERS, {KEY_AT(1, KEY_RW | KEY_DELETE)},
      .syntax = "key member [member ...]", .member_index = 2,
      .summary = "Removes members, and counts those that were there.", .since = "1.0.0"},
     {"smove", smove, 4, CMD_WRITE | CMD_FAST, {KEY_AT(1, KEY_POP), KEY_AT(2, KEY_RW | KEY_INSERT)},

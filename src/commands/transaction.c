@@ -97,9 +97,9 @@ enum {
 
 // clang-format off
 static const Command commands[] = {
-    {"multi", multi, 1, CONTROL | CMD_NOT_QUEUED,
+    {"multi", multi, 1, CONTROL | CMD_NOT_QUEUED | CMD_FROM_PRIMARY,
      .summary = "Starts queueing commands for EXEC.", .since = "1.2.0"},
-    {"exec", exec, 1, ANY_TIME | CMD_SKIP_SLOWLOG | CMD_NOT_QUEUED | CMD_RUNS_QUEUE,
+    {"exec", exec, 1, ANY_TIME | CMD_SKIP_SLOWLOG | CMD_NOT_QUEUED | CMD_RUNS_QUEUE | CMD_FROM_PRIMARY,
      .summary = "Runs the queued commands as one, unless a watched key has changed.",
      .since = "1.2.0"},
     {"discard", discard, 1, CONTROL | CMD_NOT_QUEUED,

@@ -36,6 +36,7 @@ static Holding detach(Db *db, Handle handle) {
     Entry *entry = entry_at(db, handle);
     Holding holding = {.deadline = entry->deadline};
     holding.member_deadlines = db_take_member_deadlines(db, key_at(db, handle), entry);
+    db_forget_hidden(db, key_at(db, handle));
     holding.value = shelf_remove(&db->contents.keys, handle);
     return holding;
 }
@@ -53,12 +54,17 @@ void db_discard(Db *db, Handle handle, KeyEvent event) {
     drop(db, handle);
 }
 
-bool db_reap(Db *db, Handle handle) {
-    if (db->keyspace->holds_still || pin_is_held(db_pin(db, key_at(db, handle)))) {
-        return false;
-    }
+void db_expire(Db *db, Handle handle) {
     db_discard(db, handle, EVENT_EXPIRED);
     db->keyspace->stats.expired++;
+}
+
+bool db_reap(Db *db, Handle handle) {
+    if (db->keyspace->holds_still || db->keyspace->is_replica ||
+        pin_is_held(db_pin(db, key_at(db, handle)))) {
+        return false;
+    }
+    db_expire(db, handle);
     return true;
 }
 
@@ -67,8 +73,12 @@ static Handle find_live(Db *db, Slice key, int64_t now) {
     if (handle == NO_HANDLE) {
         return NO_HANDLE;
     }
-    const Entry *entry = entry_at(db, handle);
-    if (entry_is_expired(entry, now) && !db->keyspace->ignores_deadlines) {
+    Entry *entry = entry_at(db, handle);
+    if (db->keyspace->ignores_deadlines) {
+        db_reveal_members(db, key, entry);
+        return handle;
+    }
+    if (entry_is_expired(entry, now)) {
         db_reap(db, handle);
         return NO_HANDLE;
     }
@@ -106,6 +116,15 @@ static void report_arrival(Db *db, Slice key, const Entry *old, ValueType type, 
     db_report(db, key, (KeyEvent){EVENTS_NEW, "new"});
 }
 
+/* A local write may have taken a hidden key for absent, which its log must then say. */
+static void overwrite_on_replica(Db *db, Handle handle, int64_t now) {
+    if (keyspace_hides_expired(db->keyspace) &&
+        (entry_is_expired(entry_at(db, handle), now) || db_members_are_all_due(db, handle, now))) {
+        effects_record_command(db, (Slice[]){SLICE("DEL"), key_at(db, handle)}, 2);
+    }
+    db_forget_hidden(db, key_at(db, handle));
+}
+
 Entry *db_put(Db *db, Slice key, Value value, int64_t now) {
     bool added;
     Handle handle = dict_put(&db->contents.keys.entries, key, &added);
@@ -118,6 +137,9 @@ Entry *db_put(Db *db, Slice key, Value value, int64_t now) {
         *entry = (Entry){.value = value};
         db_set_usage(db, entry, (Usage){0}, now);
     } else {
+        if (db->keyspace->is_replica) {
+            overwrite_on_replica(db, handle, now);
+        }
         db->keyspace->stats.expired += entry_is_expired(entry, now);
         shelf_set_deadline(&db->contents.keys, handle, NO_DEADLINE);
         keyspace_dispose(db->keyspace, db_take_member_deadlines(db, key, entry));
@@ -135,6 +157,9 @@ static void move_deadline(Db *db, Slice key, const Entry *entry, int64_t deadlin
     if (deadline != entry->deadline) {
         Shelf *keys = &db->contents.keys;
         shelf_set_deadline(keys, dict_find(&keys->entries, key), deadline);
+        if (keyspace_hides_expired(db->keyspace) && deadline != NO_DEADLINE) {
+            db_note_local_deadline(db, key, deadline);
+        }
     }
 }
 

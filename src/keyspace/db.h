@@ -5,12 +5,16 @@
 #include "venn/keyspace/eviction.h"
 #include "venn/keyspace/member_deadlines.h"
 #include "venn/keyspace/pins.h"
+#include "venn/keyspace/replica.h"
 
 /* What SWAPDB exchanges and FLUSHDB drops. */
 typedef struct {
     Shelf keys;
     /* The keys whose members have deadlines: those as the value, and the first as the deadline. */
     Shelf timed;
+    /* On a replica. */
+    Dict hidden; /* a key to its Aside */
+    Shelf local; /* the deadlines that its own clients have given to keys */
 } Contents;
 
 struct Db {
@@ -22,11 +26,15 @@ struct Db {
 
 typedef struct {
     bool recorded;
-    Reply stream;
-    const Db *db; /* that the stream has selected */
-    size_t group_depth;
-    bool in_transaction; /* the stream has a MULTI and no EXEC yet */
+    Reply bytes;
+    const Db *db;        /* that it has selected */
+    bool in_transaction; /* it has a MULTI and no EXEC yet */
     size_t group_start;  /* the bytes that were pending before that MULTI */
+} EffectStream;
+
+typedef struct {
+    EffectStream streams[EFFECT_READERS];
+    size_t group_depth;
 } Effects;
 
 struct Keyspace {
@@ -40,6 +48,9 @@ struct Keyspace {
     KeyEvent cause;
     bool ignores_deadlines;
     bool holds_still;
+    bool is_replica;
+    const Slice *removal; /* see keyspace_expect_removal */
+    size_t removal_count;
     int64_t no_member_due_until; /* no member's deadline is earlier */
     const MemoryLimit *limit;
     size_t memory_when_empty;
@@ -62,7 +73,8 @@ static inline Slice key_at(const Db *db, Handle handle) {
 void db_announce(Db *db, Slice key);
 /* Deletes a key of the server's own accord, as a recorded write. It is not pinned. */
 void db_discard(Db *db, Handle handle, KeyEvent event);
-/* Deletes an expired key unless it is pinned, and returns whether it did. */
+void db_expire(Db *db, Handle handle);
+/* The same if that is allowed now. Returns whether it was. */
 bool db_reap(Db *db, Handle handle);
 
 /* How many of a key's due members one step takes. */
@@ -71,7 +83,7 @@ enum { REAP_STEP_MEMBERS = 128 };
 typedef enum { REAPED_ALL_DUE, REAPED_SOME, REAPED_KEY, REAPED_NONE_FOR_PIN } Reaping;
 
 /* Removes up to `max` due members, of which a long one counts as several, from a key that has
- * member deadlines, or the key if all are due. */
+ * member deadlines, or the key if all are due. A replica hides them instead. */
 Reaping db_reap_members(Db *db, Handle handle, int64_t now, size_t max);
 /* Whether the key has member deadlines, and every member is due. */
 bool db_members_are_all_due(const Db *db, Handle handle, int64_t now);
@@ -79,6 +91,18 @@ bool db_members_are_all_due(const Db *db, Handle handle, int64_t now);
 Deadlines db_take_member_deadlines(Db *db, Slice key, Entry *entry);
 /* Raises `no_member_due_until` as far as it can go. */
 void keyspace_review_member_deadlines(Keyspace *keyspace);
+
+/* From replica.c. The first is as deadlines_reap. The others do nothing if none is hidden. */
+void db_hide_members(Db *db, Slice key, Value *value, Deadlines *deadlines, size_t count);
+void db_reveal_members(Db *db, Slice key, Entry *entry);
+void db_forget_hidden(Db *db, Slice key);
+void db_note_local_deadline(Db *db, Slice key, int64_t deadline);
+/* For a due entry of `local`. Returns 1 if it has gone. */
+size_t db_reap_local(Db *db, Handle note, int64_t now);
+
+static inline bool keyspace_hides_expired(const Keyspace *keyspace) {
+    return keyspace->is_replica && !keyspace->ignores_deadlines;
+}
 
 Contents contents_make(void);
 void contents_free(Contents *contents);

@@ -15,27 +15,37 @@ typedef struct {
 } Disposal;
 
 Contents contents_make(void) {
-    return (Contents){shelf_make(), shelf_make()};
+    return (Contents){shelf_make(), shelf_make(), dict_make(sizeof(Aside)), shelf_make()};
 }
 
-/* With a keyspace, big values go to its workers. */
+/* With a keyspace, a big value goes to its workers. */
+static void free_value(Value *value, Keyspace *keyspace) {
+    if (keyspace) {
+        keyspace_dispose(keyspace, *value);
+    } else {
+        value_free(value);
+    }
+}
+
 static void free_shelf(Shelf *shelf, Keyspace *keyspace) {
     Handle handle;
     for (Handle position = 0; arena_walk(&shelf->entries.arena, &position, &handle, 1) > 0;) {
-        Entry *entry = shelf_entry(shelf, handle);
-        if (keyspace) {
-            keyspace_dispose(keyspace, entry->value);
-        } else {
-            value_free(&entry->value);
-        }
+        free_value(&shelf_entry(shelf, handle)->value, keyspace);
     }
-    dict_release(&shelf->entries);
-    skiplist_release(&shelf->deadlines);
+    shelf_release(shelf);
 }
 
 static void free_contents(Contents *contents, Keyspace *keyspace) {
     free_shelf(&contents->keys, keyspace);
     free_shelf(&contents->timed, keyspace);
+    shelf_release(&contents->local);
+    Handle handle;
+    for (Handle position = 0; arena_walk(&contents->hidden.arena, &position, &handle, 1) > 0;) {
+        Aside *aside = dict_payload(&contents->hidden, handle);
+        free_value(&aside->members, keyspace);
+        free_value(&aside->deadlines, keyspace);
+    }
+    dict_release(&contents->hidden);
 }
 
 void contents_free(Contents *contents) {

@@ -14,59 +14,73 @@ void effect_release(Effect *effect) {
     effect->count = 0;
 }
 
-static void write_command(Reply *out, const Slice *argv, size_t argc) {
-    reply_array(out, argc);
-    for (size_t i = 0; i < argc; i++) {
-        reply_bulk(out, argv[i]);
-    }
+void effects_start(Keyspace *keyspace, EffectReader reader) {
+    keyspace->effects.streams[reader].recorded = true;
+    keyspace->effects.streams[reader].db = NULL;
 }
 
-void effects_start(Keyspace *keyspace) {
-    keyspace->effects.recorded = true;
-    keyspace->effects.db = NULL;
+void effects_stop(Keyspace *keyspace, EffectReader reader) {
+    EffectStream *stream = &keyspace->effects.streams[reader];
+    stream->recorded = false;
+    stream->in_transaction = false;
+    reply_release(&stream->bytes);
 }
 
-void effects_stop(Keyspace *keyspace) {
-    keyspace->effects.recorded = false;
-    keyspace->effects.in_transaction = false;
-    reply_release(&keyspace->effects.stream);
+bool effects_are_recorded_for(const Keyspace *keyspace, EffectReader reader) {
+    return keyspace->effects.streams[reader].recorded;
 }
 
 bool effects_are_recorded(const Keyspace *keyspace) {
-    return keyspace->effects.recorded;
+    return effects_are_recorded_for(keyspace, FOR_LOG) ||
+           effects_are_recorded_for(keyspace, FOR_REPLICAS);
 }
 
-Reply *effects_stream(Keyspace *keyspace) {
-    return &keyspace->effects.stream;
+Reply *effects_stream(Keyspace *keyspace, EffectReader reader) {
+    return &keyspace->effects.streams[reader].bytes;
 }
 
-/* A group's MULTI is written with its first effect, since it may have none. */
-static Reply *prepare_stream(Db *db) {
-    Effects *effects = &db->keyspace->effects;
-    if (effects->group_depth > 0 && !effects->in_transaction) {
-        effects->in_transaction = true;
-        effects->group_start = reply_pending(&effects->stream);
-        write_command(&effects->stream, &SLICE("MULTI"), 1);
+/* A group's MULTI is written with its first effect, since it may have none. `db` may be NULL. */
+static Reply *prepare_stream(Effects *effects, EffectReader reader, const Db *db) {
+    EffectStream *stream = &effects->streams[reader];
+    if (effects->group_depth > 0 && !stream->in_transaction) {
+        stream->in_transaction = true;
+        stream->group_start = reply_pending(&stream->bytes);
+        reply_bulks(&stream->bytes, &SLICE("MULTI"), 1);
     }
-    if (effects->db != db) {
-        effects->db = db;
-        reply_array(&effects->stream, 2);
-        reply_text(&effects->stream, "SELECT");
-        reply_bulk_integer(&effects->stream, (int64_t)db->index);
+    if (db && stream->db != db) {
+        stream->db = db;
+        reply_array(&stream->bytes, 2);
+        reply_text(&stream->bytes, "SELECT");
+        reply_bulk_integer(&stream->bytes, (int64_t)db->index);
     }
-    return &effects->stream;
+    return &stream->bytes;
 }
 
 void effects_record_command(Db *db, const Slice *argv, size_t argc) {
-    if (db->keyspace->effects.recorded) {
-        write_command(prepare_stream(db), argv, argc);
+    Effects *effects = &db->keyspace->effects;
+    for (EffectReader reader = FOR_LOG; reader < EFFECT_READERS; reader++) {
+        if (effects->streams[reader].recorded) {
+            reply_bulks(prepare_stream(effects, reader, db), argv, argc);
+        }
+    }
+}
+
+void effects_tell_replicas(Keyspace *keyspace, const Slice *argv, size_t argc) {
+    if (effects_are_recorded_for(keyspace, FOR_REPLICAS)) {
+        reply_bulks(prepare_stream(&keyspace->effects, FOR_REPLICAS, NULL), argv, argc);
     }
 }
 
 void effects_record(Db *db, Effect *effect) {
-    if (db->keyspace->effects.recorded && effect->count > 0) {
-        db->keyspace->effects.group_depth += effect->count > 1;
-        reply_splice(prepare_stream(db), &effect->commands);
+    Effects *effects = &db->keyspace->effects;
+    if (effects_are_recorded(db->keyspace) && effect->count > 0) {
+        effects->group_depth += effect->count > 1;
+        bool is_logged = effects->streams[FOR_LOG].recorded;
+        if (is_logged && effects->streams[FOR_REPLICAS].recorded) {
+            reply_copy(prepare_stream(effects, FOR_REPLICAS, db), &effect->commands, SIZE_MAX);
+        }
+        reply_splice(prepare_stream(effects, is_logged ? FOR_LOG : FOR_REPLICAS, db),
+                     &effect->commands);
         if (effect->count > 1) {
             effects_end_group(db->keyspace);
         }
@@ -80,21 +94,27 @@ void effects_begin_group(Keyspace *keyspace) {
 
 void effects_end_group(Keyspace *keyspace) {
     Effects *effects = &keyspace->effects;
-    if (--effects->group_depth == 0 && effects->in_transaction) {
-        effects->in_transaction = false;
-        write_command(&effects->stream, &SLICE("EXEC"), 1);
+    effects->group_depth--;
+    for (size_t i = 0; i < EFFECT_READERS && effects->group_depth == 0; i++) {
+        if (effects->streams[i].in_transaction) {
+            effects->streams[i].in_transaction = false;
+            reply_bulks(&effects->streams[i].bytes, &SLICE("EXEC"), 1);
+        }
     }
 }
 
-size_t effects_before_group(const Keyspace *keyspace) {
-    const Effects *effects = &keyspace->effects;
-    return effects->in_transaction ? effects->group_start : reply_pending(&effects->stream);
+size_t effects_before_group(const Keyspace *keyspace, EffectReader reader) {
+    const EffectStream *stream = &keyspace->effects.streams[reader];
+    return stream->in_transaction ? stream->group_start : reply_pending(&stream->bytes);
 }
 
 void effects_abandon_group(Keyspace *keyspace) {
-    reply_truncate(&keyspace->effects.stream, effects_before_group(keyspace));
-    keyspace->effects.in_transaction = false;
-    keyspace->effects.recorded = false;
+    for (EffectReader reader = FOR_LOG; reader < EFFECT_READERS; reader++) {
+        EffectStream *stream = &keyspace->effects.streams[reader];
+        reply_truncate(&stream->bytes, effects_before_group(keyspace, reader));
+        stream->in_transaction = false;
+        stream->recorded = false;
+    }
 }
 
 void keyspace_ignore_deadlines(Keyspace *keyspace, bool ignore) {

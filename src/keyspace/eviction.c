@@ -125,7 +125,7 @@ static Victim choose(Keyspace *keyspace, size_t candidates, int64_t now) {
 }
 
 Room keyspace_make_room(Keyspace *keyspace, int64_t now) {
-    if (keyspace->holds_still) {
+    if (keyspace->holds_still || keyspace->is_replica) {
         return ROOM_ENOUGH;
     }
     size_t misses = 0;
@@ -167,7 +167,7 @@ static size_t db_volatile_memory(const Db *db) {
 
 bool keyspace_can_keep(const Keyspace *keyspace, size_t added, size_t replaced) {
     const MemoryLimit *limit = keyspace->limit;
-    if (added <= replaced || !is_over_limit(keyspace)) {
+    if (added <= replaced || keyspace->is_replica || !is_over_limit(keyspace)) {
         return true;
     }
     if (keyspace->flushes_under_way > 0 ||

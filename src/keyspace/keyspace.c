@@ -24,7 +24,8 @@ void keyspace_free(Keyspace *keyspace) {
         contents_free(&keyspace->dbs[i].contents);
         dict_release(&keyspace->dbs[i].pins);
     }
-    effects_stop(keyspace);
+    effects_stop(keyspace, FOR_LOG);
+    effects_stop(keyspace, FOR_REPLICAS);
     mem_free(keyspace->dbs);
     mem_free(keyspace);
 }
@@ -108,4 +109,28 @@ void db_swap(Db *a, Db *b, int64_t now) {
     Contents contents = a->contents;
     a->contents = b->contents;
     b->contents = contents;
+}
+
+void keyspace_swap(Keyspace *keyspace, Keyspace *other, int64_t now) {
+    for (size_t i = 0; i < keyspace->db_count; i++) {
+        db_swap(&keyspace->dbs[i], &other->dbs[i], now);
+    }
+    keyspace_review_member_deadlines(keyspace);
+    keyspace_review_member_deadlines(other);
+}
+
+void keyspace_dispose_other(Keyspace *keyspace, Keyspace *other) {
+    for (size_t i = 0; i < other->db_count; i++) {
+        contents_dispose(keyspace, &other->dbs[i].contents);
+        other->dbs[i].contents = contents_make();
+    }
+    keyspace_free(other);
+}
+
+size_t keyspace_key_count(const Keyspace *keyspace) {
+    size_t count = 0;
+    for (size_t i = 0; i < keyspace->db_count; i++) {
+        count += db_count(&keyspace->dbs[i]);
+    }
+    return count;
 }

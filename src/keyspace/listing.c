@@ -54,6 +54,11 @@ static Handle draw_unexpired(const Db *db, int64_t now, Random *random) {
     return handle;
 }
 
+static void keep_name(void *name, Slice key, const Entry *entry) {
+    (void)entry;
+    *(Slice *)name = key;
+}
+
 KeyDraw db_random_key(Db *db, int64_t now, Random *random, Slice *key) {
     enum { REAPED_MAX = 64 };
     for (size_t reaped = 0; reaped < REAPED_MAX; reaped++) {
@@ -67,7 +72,13 @@ KeyDraw db_random_key(Db *db, int64_t now, Random *random, Slice *key) {
             return DRAW_FOUND;
         }
     }
-    return DRAW_AGAIN;
+    if (!db->keyspace->is_replica) {
+        return DRAW_AGAIN;
+    }
+    /* Here those keys stay, so more draws might never end. */
+    *key = (Slice){0};
+    db_each(db, now, keep_name, key);
+    return key->data ? DRAW_FOUND : DRAW_NONE;
 }
 
 int64_t db_average_ttl(const Db *db, int64_t now) {

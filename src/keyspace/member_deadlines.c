@@ -25,11 +25,7 @@ void db_put_member_deadlines(Db *db, Slice key, Entry *entry, Deadlines deadline
         return;
     }
     Shelf *timed = &db->contents.timed;
-    bool added;
-    Handle handle = dict_put(&timed->entries, key, &added);
-    if (added) {
-        *shelf_entry(timed, handle) = (Entry){0};
-    }
+    Handle handle = shelf_put(timed, key);
     shelf_entry(timed, handle)->value = deadlines;
     shelf_set_deadline(timed, handle, first);
     entry->has_member_deadlines = true;
@@ -122,9 +118,21 @@ static void record_removal(MemberSink *sink, const MemberBatch *batch) {
     effects_record_command(recorder->db, argv, 2 + batch->count);
 }
 
+static void report_expiry(Db *db, Slice key, const Entry *entry, size_t count) {
+    static const KeyEvent events[TYPE_COUNT] = {[TYPE_SET] = {EVENTS_SET, "sexpired"},
+                                                [TYPE_ZSET] = {EVENTS_ZSET, "zexpired"},
+                                                [TYPE_HASH] = {EVENTS_HASH, "hexpired"}};
+    db_report(db, key, events[entry->value.type]);
+    db->keyspace->stats.expired_members += count;
+}
+
 Reaping db_reap_members(Db *db, Handle handle, int64_t now, size_t max) {
     if (!has_due_members(db, handle, now)) {
         return REAPED_ALL_DUE;
+    }
+    bool hides = db->keyspace->is_replica;
+    if (hides && db_members_are_all_due(db, handle, now)) {
+        return REAPED_KEY;
     }
     Slice key = key_at(db, handle);
     if (pin_is_held(db_pin(db, key))) {
@@ -133,22 +141,22 @@ Reaping db_reap_members(Db *db, Handle handle, int64_t now, size_t max) {
     Entry *entry = entry_at(db, handle);
     Deadlines deadlines = db_member_deadlines(db, key, entry);
     size_t due = deadlines_count_due(&deadlines, now);
-    static const KeyEvent events[TYPE_COUNT] = {[TYPE_SET] = {EVENTS_SET, "sexpired"},
-                                                [TYPE_ZSET] = {EVENTS_ZSET, "zexpired"},
-                                                [TYPE_HASH] = {EVENTS_HASH, "hexpired"}};
-    db_report(db, key, events[entry->value.type]);
     if (due == value_count(&entry->value)) {
-        db->keyspace->stats.expired_members += due;
+        report_expiry(db, key, entry, due);
         db_discard(db, handle, EVENT_DELETED);
         return REAPED_KEY;
     }
     size_t affordable = max > value_cost(&entry->value, 1) ? max / value_cost(&entry->value, 1) : 1;
     size_t count = max < SIZE_MAX && affordable < due ? affordable : due;
-    RemovalRecorder recorder = {
-        {record_removal}, db, member_removal_command(entry->value.type), key};
-    deadlines_reap(&deadlines, count, &entry->value, &recorder.sink);
+    if (hides) {
+        db_hide_members(db, key, &entry->value, &deadlines, count);
+    } else {
+        report_expiry(db, key, entry, count);
+        RemovalRecorder recorder = {
+            {record_removal}, db, member_removal_command(entry->value.type), key};
+        deadlines_reap(&deadlines, count, &entry->value, &recorder.sink);
+    }
     db_put_member_deadlines(db, key, entry, deadlines);
-    db->keyspace->stats.expired_members += count;
     db_announce(db, key);
     return count < due ? REAPED_SOME : REAPED_ALL_DUE;
 }

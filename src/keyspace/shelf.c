@@ -1,5 +1,20 @@
 #include "shelf.h"
 
+void shelf_release(Shelf *shelf) {
+    dict_release(&shelf->entries);
+    skiplist_release(&shelf->deadlines);
+    *shelf = shelf_make();
+}
+
+Handle shelf_put(Shelf *shelf, Slice name) {
+    bool added;
+    Handle handle = dict_put(&shelf->entries, name, &added);
+    if (added) {
+        *shelf_entry(shelf, handle) = (Entry){0};
+    }
+    return handle;
+}
+
 size_t shelf_memory(const Shelf *shelf) {
     return dict_memory(&shelf->entries) + shelf->deadlines.bytes;
 }

@@ -22,10 +22,15 @@ static inline Slice shelf_name(const Shelf *shelf, Handle handle) {
     return dict_key(&shelf->entries, handle);
 }
 
+/* Leaves it empty. The values are the caller's to free beforehand. */
+void shelf_release(Shelf *shelf);
+
 size_t shelf_memory(const Shelf *shelf);
 /* The entries whose deadline lies before `now`, which come first in the index. */
 size_t shelf_count_due(const Shelf *shelf, int64_t now);
 
+/* Finds the name, or adds it with no value and no deadline. */
+Handle shelf_put(Shelf *shelf, Slice name);
 void shelf_set_deadline(Shelf *shelf, Handle handle, int64_t deadline);
 /* Hands the entry's value to the caller. */
 Value shelf_remove(Shelf *shelf, Handle handle);

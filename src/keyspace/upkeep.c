@@ -40,11 +40,13 @@ static bool sweep(Db *db, const Shelf *shelf, Reaper *reap, int64_t now) {
 /* Compaction waits for the sweep, so as not to move keys that are about to go. */
 static bool maintain(Db *db, int64_t now, bool reap) {
     Contents *contents = &db->contents;
-    bool reaped_keys = reap && sweep(db, &contents->keys, reap_key, now);
-    bool reaped_members = reap && sweep(db, &contents->timed, reap_members, now);
+    bool is_replica = db->keyspace->is_replica;
+    bool reaped_keys = reap && (is_replica ? sweep(db, &contents->local, db_reap_local, now)
+                                           : sweep(db, &contents->keys, reap_key, now));
+    bool reaped_members = reap && !is_replica && sweep(db, &contents->timed, reap_members, now);
     contents->keys.entries.arena.tight = db->keyspace->limit->bytes > 0;
     return reaped_keys || reaped_members || shelf_tidy(&contents->keys) ||
-           shelf_tidy(&contents->timed);
+           shelf_tidy(&contents->timed) || shelf_tidy(&contents->local);
 }
 
 bool keyspace_maintain(Keyspace *keyspace, int64_t now, bool reap) {

@@ -73,11 +73,18 @@ static bool names_deadlines(RdbString name) {
     return name.text.data && slice_equals(name.text, SLICE(AUX_NAME));
 }
 
-void rdb_read_aux(RdbSource *source, RdbDeadlines *read) {
-    if (names_deadlines(rdb_read_string(source))) {
+void rdb_read_aux(RdbSource *source, RdbDeadlines *read, uint64_t *stream_db) {
+    RdbString name = rdb_read_string(source);
+    if (names_deadlines(name)) {
         read_pairs(source, read);
-    } else {
-        rdb_read_string(source);
+        return;
+    }
+    bool names_db = name.text.data && slice_equals(name.text, SLICE(AUX_STREAM_DB));
+    char digits[NUMBER_INTEGER_MAX];
+    Slice value = rdb_spell(rdb_read_string(source), digits);
+    int64_t number;
+    if (names_db && stream_db && number_parse_integer(value, &number) && number >= 0) {
+        *stream_db = (uint64_t)number;
     }
 }
 
@@ -91,7 +98,7 @@ static bool deadlines_follow(const RdbSource *source) {
 void rdb_read_trailing_deadlines(RdbSource *source, RdbDeadlines *read) {
     while (deadlines_follow(source)) {
         source_byte(source);
-        rdb_read_aux(source, read);
+        rdb_read_aux(source, read, NULL);
     }
 }
 

@@ -16,8 +16,9 @@ typedef struct {
 
 /* `deadline` is what the format holds, and a fault if it is too late. */
 void rdb_add_deadline(RdbSource *source, RdbDeadlines *read, Slice member, uint64_t deadline);
-/* Reads an AUX record after its opcode, and passes over one of any other name. */
-void rdb_read_aux(RdbSource *source, RdbDeadlines *read);
+/* Reads an AUX record after its opcode, and passes over one that Venn has no use for. `stream_db`
+ * may be NULL. */
+void rdb_read_aux(RdbSource *source, RdbDeadlines *read, uint64_t *stream_db);
 /* Reads as many records of deadlines as come next in a source of bytes. */
 void rdb_read_trailing_deadlines(RdbSource *source, RdbDeadlines *read);
 /* Hands them over and leaves none. Any that do not suit `owner` are a fault. */

@@ -3,6 +3,8 @@
  * code, a value, two bytes of version and a checksum. A checksum of 0 stands for none. */
 #pragma once
 
+#define AUX_STREAM_DB "repl-stream-db"
+
 enum {
     RDB_VERSION_WRITTEN = 10,
     RDB_VERSION_TIMED_FIELDS = 12, /* the first that has deadlines in a hash */

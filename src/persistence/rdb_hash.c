@@ -26,21 +26,26 @@ enum {
 typedef struct {
     MemberSink fields;
     RdbSink *sink;
+    RdbDialect dialect;
     const Deadlines *deadlines; /* NULL in the plain form */
     int64_t earliest;
 } Writer;
 
 static void write_fields(MemberSink *fields, const MemberBatch *batch) {
     const Writer *writer = (Writer *)fields;
+    RdbSink *sink = writer->sink;
     for (size_t i = 0; i < batch->count; i++) {
-        if (writer->deadlines) {
-            int64_t deadline = deadlines_get(writer->deadlines, batch->members[i]);
-            rdb_write_length(writer->sink, deadline == NO_DEADLINE
-                                               ? 0
-                                               : (uint64_t)(deadline - writer->earliest + 1));
+        int64_t deadline =
+            writer->deadlines ? deadlines_get(writer->deadlines, batch->members[i]) : NO_DEADLINE;
+        bool has_one = deadline != NO_DEADLINE;
+        if (writer->dialect == RDB_FOR_REDIS) {
+            rdb_write_length(sink, has_one ? (uint64_t)(deadline - writer->earliest + 1) : 0);
         }
-        rdb_write_string(writer->sink, batch->members[i]);
-        rdb_write_string(writer->sink, batch->values[i]);
+        rdb_write_string(sink, batch->members[i]);
+        rdb_write_string(sink, batch->values[i]);
+        if (writer->dialect == RDB_FOR_VALKEY) {
+            sink_number(sink, has_one ? (uint64_t)deadline : UINT64_MAX, TIME_SIZE);
+        }
     }
 }
 
@@ -50,12 +55,19 @@ static void write_hash(RdbSink *sink, const Value *hash) {
     members_emit(hash, &writer.fields);
 }
 
-static void write_timed(RdbSink *sink, const Value *hash, const Deadlines *deadlines) {
-    Writer writer = {{write_fields}, sink, deadlines, deadlines_first(deadlines)};
-    sink_byte(sink, CODE_TIMED);
-    sink_number(sink, (uint64_t)writer.earliest, TIME_SIZE);
-    rdb_write_length(sink, value_count(hash));
-    members_emit(hash, &writer.fields);
+static void write_timed(RdbSink *sink, const Slice *key, const Holding *holding,
+                        RdbDialect dialect) {
+    const Deadlines *deadlines = &holding->member_deadlines;
+    Writer writer = {{write_fields}, sink, dialect, deadlines, deadlines_first(deadlines)};
+    sink_byte(sink, dialect == RDB_FOR_REDIS ? CODE_TIMED : CODE_EARLY_TIMED);
+    if (key) {
+        rdb_write_string(sink, *key);
+    }
+    if (dialect == RDB_FOR_REDIS) {
+        sink_number(sink, (uint64_t)writer.earliest, TIME_SIZE);
+    }
+    rdb_write_length(sink, value_count(&holding->value));
+    members_emit(&holding->value, &writer.fields);
 }
 
 static void add(RdbSource *source, Hash *hash, Slice field, RdbString value, RdbReading reading) {

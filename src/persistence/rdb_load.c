@@ -202,7 +202,7 @@ static void read_record(Reader *reader, uint8_t first) {
         skip_lengths(source, first == OPCODE_DB_SIZES ? 2 : 3);
         break;
     case OPCODE_AUX:
-        rdb_read_aux(source, &reader->member_deadlines);
+        rdb_read_aux(source, &reader->member_deadlines, &reader->load->stream_db);
         break;
     case OPCODE_MODULE_DATA:
         rdb_skip_module_data(source);
@@ -266,23 +266,41 @@ static void describe_fault(const Reader *reader, const char *path) {
     buffer_printf(error, ": %s", reader->source.fault);
 }
 
-/* `*size` is that of the file, and becomes that of the snapshot. */
-static bool load_from(Load *load, int fd, const char *path, bool keeps_expired, uint64_t *size) {
-    Reader reader = {.source = source_of_file(fd, *size, load),
+/* Leaves `*source` after the snapshot, for the caller to release. */
+static bool load_source(Load *load, RdbSource *source, const char *name, bool is_log_base) {
+    Reader reader = {.source = *source,
                      .load = load,
-                     .keeps_expired = keeps_expired,
+                     .keeps_expired = is_log_base || load->keeps_expired,
                      .db = keyspace_db(load->keyspace, 0)};
     read_snapshot(&reader);
     if (reader.source.fault) {
-        describe_fault(&reader, path);
+        describe_fault(&reader, name);
     } else if (reader.empty_keys > 0) {
-        log_write(LOG_WARNING, "%s: left out %" PRIu64 " keys that have no members", path,
+        log_write(LOG_WARNING, "%s: left out %" PRIu64 " keys that have no members", name,
                   reader.empty_keys);
     }
-    *size = source_offset(&reader.source);
-    source_release(&reader.source);
     buffer_release(&reader.key);
-    return !reader.source.fault;
+    bool loaded = !reader.source.fault;
+    reader.source.fault = NULL;
+    *source = reader.source;
+    return loaded;
+}
+
+/* `*size` is that of the file, and becomes that of the snapshot. */
+static bool load_from(Load *load, int fd, const char *path, bool is_log_base, uint64_t *size) {
+    RdbSource source = source_of_file(fd, *size, load);
+    bool loaded = load_source(load, &source, path, is_log_base);
+    *size = source_offset(&source);
+    source_release(&source);
+    return loaded;
+}
+
+bool rdb_load_inflow(Load *load, RdbInflow *inflow, const char *name, Buffer *rest) {
+    RdbSource source = source_of_inflow(inflow);
+    bool loaded = load_source(load, &source, name, false);
+    buffer_append(rest, source_take(&source, source_left(&source)));
+    source_release(&source);
+    return loaded;
 }
 
 /* `fd` may be what a failed open has just returned. */

@@ -19,7 +19,7 @@ void rdb_dump(Holding holding, bool compress, Buffer *payload) {
     RdbSink sink = {.bytes = *payload, .compress = compress, .fd = -1};
     const RdbCodec *codec = rdb_codec_of(&holding.value);
     if (codec->write_timed && value_count(&holding.member_deadlines) > 0) {
-        codec->write_timed(&sink, &holding.value, &holding.member_deadlines);
+        codec->write_timed(&sink, NULL, &holding, RDB_FOR_REDIS);
         *payload = seal(&sink, payload->length, RDB_VERSION_TIMED_FIELDS);
         return;
     }

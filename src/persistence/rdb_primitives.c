@@ -58,7 +58,8 @@ uint64_t rdb_read_length(RdbSource *source) {
 
 size_t rdb_read_count(RdbSource *source, size_t item_size) {
     uint64_t count = rdb_read_length(source);
-    if (count > source_left(source) / item_size) {
+    if (count > INT64_MAX / item_size ||
+        count * item_size > source_await(source, count * item_size)) {
         source_fail(source, "the data ends too early for the number of members");
         return 0;
     }
@@ -80,7 +81,7 @@ static Slice read_compressed(RdbSource *source) {
 }
 
 static inline Slice read_plain(RdbSource *source, uint64_t length) {
-    uint64_t left = source_left(source);
+    uint64_t left = source_await(source, length + SCORE_SIZE_MAX);
     if (length <= left) {
         source_hold(source, left - length < SCORE_SIZE_MAX ? left : length + SCORE_SIZE_MAX);
     }

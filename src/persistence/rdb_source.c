@@ -24,6 +24,12 @@ RdbSource source_of_file(int fd, uint64_t size, Load *load) {
     return source;
 }
 
+RdbSource source_of_inflow(RdbInflow *inflow) {
+    RdbSource source = source_of_bytes(SLICE(""));
+    source.inflow = inflow;
+    return source;
+}
+
 void source_release(RdbSource *source) {
     if (source->load) {
         source->load->bytes_done = source->load_offset + source_offset(source);
@@ -39,6 +45,7 @@ void source_fail(RdbSource *source, const char *fault) {
     }
     source->end = source->at;
     source->unread = 0;
+    source->inflow = NULL;
 }
 
 uint64_t source_crc(const RdbSource *source) {
@@ -84,10 +91,27 @@ static void read_more(RdbSource *source) {
     }
 }
 
+void source_draw(RdbSource *source, uint64_t count) {
+    slide(source, source_left(source) + READ_SIZE);
+    Buffer *window = &source->window;
+    for (window->length = source_left(source); source->inflow && window->length < count;) {
+        char *space = buffer_reserve(window, READ_SIZE);
+        size_t got = source->inflow->read(source->inflow, space, READ_SIZE);
+        window->length += got;
+        source->inflow = got > 0 ? source->inflow : NULL;
+    }
+    source->start = source->at = window->data;
+    source->end = window->data + window->length;
+    window->length = 0;
+}
+
 bool source_refill(RdbSource *source, uint64_t count) {
-    if (count > source_left(source)) {
+    if (count > source_await(source, count)) {
         source_fail(source, "the data ends too early");
         return false;
+    }
+    if (source->unread == 0) {
+        return true;
     }
     slide(source, count + READ_SIZE);
     while (!source->fault && (uint64_t)(source->end - source->at) < count) {

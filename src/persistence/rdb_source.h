@@ -1,8 +1,8 @@
-/* Bytes to parse, from memory or through a window on a file. A source remembers its first fault.
- * After one it is empty and its numbers are 0, so a reader goes on and checks once. */
+/* Bytes to parse, from memory or through a window on a file or an inflow. A source remembers its
+ * first fault. After one it is empty and its numbers are 0, so a reader goes on and checks once. */
 #pragma once
 
-#include "venn/persistence/load.h"
+#include "venn/persistence/rdb.h"
 
 typedef struct {
     const char *at; /* the unread part of the window */
@@ -14,6 +14,7 @@ typedef struct {
     Buffer window;
     Buffer unpacked; /* the last string that was decompressed */
     int fd;
+    RdbInflow *inflow; /* NULL once it has ended */
     Load *load;
     uint64_t load_offset; /* what the load had done before this file */
     uint64_t reported;    /* the offset at its last progress report */
@@ -24,6 +25,7 @@ typedef struct {
 RdbSource source_of_bytes(Slice bytes);
 /* Reads from the start of the file, without moving its position, and reports to `load`. */
 RdbSource source_of_file(int fd, uint64_t size, Load *load);
+RdbSource source_of_inflow(RdbInflow *inflow);
 void source_release(RdbSource *source);
 
 void source_fail(RdbSource *source, const char *fault);
@@ -34,8 +36,21 @@ static inline uint64_t source_offset(const RdbSource *source) {
     return source->offset + (uint64_t)(source->at - source->start);
 }
 
+/* Of an inflow, only what has arrived. */
 static inline uint64_t source_left(const RdbSource *source) {
     return (uint64_t)(source->end - source->at) + source->unread;
+}
+
+/* The slow half of source_await. */
+void source_draw(RdbSource *source, uint64_t count);
+
+/* As source_left, but first waits until an inflow has given `count` bytes or has ended. Memory
+ * grows only with the bytes that come. What has been taken before is no longer valid. */
+static inline uint64_t source_await(RdbSource *source, uint64_t count) {
+    if (__builtin_expect(source->inflow && count > source_left(source), 0)) {
+        source_draw(source, count);
+    }
+    return source_left(source);
 }
 
 /* The slow half of source_hold. */

@@ -21,8 +21,10 @@ typedef struct {
     void (*write)(RdbSink *sink, const Value *value);
     /* Gives no value after a fault, and none for a collection without members. */
     Value (*read)(RdbSource *source, RdbReading reading);
-    /* NULL unless Redis has a form with members' deadlines. Writes its code too. */
-    void (*write_timed)(RdbSink *sink, const Value *value, const Deadlines *deadlines);
+    /* NULL unless the peers have a form with members' deadlines. Writes its code too, and after
+     * that `key`, unless it is NULL. */
+    void (*write_timed)(RdbSink *sink, const Slice *key, const Holding *holding,
+                        RdbDialect dialect);
 } RdbCodec;
 
 extern const RdbCodec rdb_string_codec;

@@ -132,6 +132,13 @@ void reply_bulk(Reply *reply, Slice bytes) {
     slice_copy_to(out, bytes);
 }
 
+void reply_bulks(Reply *reply, const Slice *items, size_t count) {
+    reply_array(reply, count);
+    for (size_t i = 0; i < count; i++) {
+        reply_bulk(reply, items[i]);
+    }
+}
+
 void reply_text(Reply *reply, const char *text) {
     reply_bulk(reply, slice_of(text));
 }

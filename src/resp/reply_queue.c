@@ -145,6 +145,18 @@ void reply_append(Reply *reply, Slice bytes) {
     }
 }
 
+size_t reply_copy(Reply *reply, const Reply *source, size_t max) {
+    size_t copied = 0;
+    size_t skip = source->sent;
+    for (const ReplyChunk *chunk = source->first; chunk && copied < max; chunk = chunk->next) {
+        size_t length = smaller(chunk_length(source, chunk) - skip, max - copied);
+        reply_append(reply, (Slice){chunk->bytes + skip, length});
+        copied += length;
+        skip = 0;
+    }
+    return copied;
+}
+
 void reply_splice(Reply *reply, Reply *tail) {
     if (reply_pending(tail) > SPLICE_COPY_MAX || (!reply->first && tail->first)) {
         reply_link(reply, tail);

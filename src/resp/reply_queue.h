@@ -11,9 +11,6 @@ enum { REPLY_RESERVE_MAX = 1024 };
  * be so large. The caller must write to it: no chunk is ever left empty. */
 void reply_grow(Reply *reply, size_t wanted);
 
-/* Copies bytes of any length, over as many chunks as they need. */
-void reply_append(Reply *reply, Slice bytes);
-
 /* A copy of a queue of which nothing is consumed. The caller releases it. */
 Buffer reply_flatten(const Reply *reply);
 

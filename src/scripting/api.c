@@ -96,7 +96,7 @@ static int setresp(lua_State *lua) {
     return 0;
 }
 
-/* Every write is logged all the same: later effects repeat exactly only on the very same data. */
+/* Every write is recorded all the same: later effects repeat exactly only on the very same data. */
 static int set_repl(lua_State *lua) {
     if (lua_gettop(lua) != 1) {
         return vm_raise(lua, "ERR redis.set_repl() requires one argument.");

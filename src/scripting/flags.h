@@ -3,10 +3,11 @@
 
 #include "venn/base/buffer.h"
 
-/* Those for replicas and clusters are accepted, and mean nothing here. */
+/* Those for clusters are accepted, and mean nothing here. */
 typedef enum {
     FLAG_NO_WRITES = 1 << 0,
     FLAG_ALLOW_OOM = 1 << 1,
+    FLAG_ALLOW_STALE = 1 << 2,
     FLAGS_NAMED = 5,
     FLAG_UNDECLARED = 1 << FLAGS_NAMED, /* a script without a shebang */
 } ScriptFlag;

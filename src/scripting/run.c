@@ -105,6 +105,7 @@ void run_perform(Run *run, Call *call) {
         .read_only = is_read_only || (run->flags & FLAG_NO_WRITES),
         .declares_writes = !(run->flags & (FLAG_NO_WRITES | FLAG_UNDECLARED)),
         .ignores_maxmemory = run->flags & FLAG_ALLOW_OOM,
+        .allows_stale = run->flags & FLAG_ALLOW_STALE,
     };
     if (is_read_only && rules.declares_writes) {
         reply_error(call->reply,

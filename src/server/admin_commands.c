@@ -62,7 +62,8 @@ static void shut_down(Call *call) {
     SaveChoice save = options & SAVE     ? SAVE_ALWAYS
                       : options & NOSAVE ? SAVE_NEVER
                                          : SAVE_IF_CONFIGURED;
-    if (!storage_shut_down(call->command->context, save, options & FORCE)) {
+    if (!storage_shut_down(call->command->context,
+                           (ShutdownManner){save, options & NOW, options & FORCE})) {
         reply_error(call->reply, "ERR Errors trying to SHUTDOWN. Check logs.");
     }
 }

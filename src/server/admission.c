@@ -94,7 +94,7 @@ static bool is_waiting(const Connection *connection) {
     ClientState state = connection->client.state;
     return state == CLIENT_BLOCKED || state == CLIENT_PARKED || state == CLIENT_WORKING ||
            client_is_subscriber(&connection->client) || client_is_monitor(&connection->client) ||
-           !list_is_empty(&connection->due_link);
+           connection->client.peer != PEER_USER || !list_is_empty(&connection->due_link);
 }
 
 void admission_close_idle(Server *server, int64_t now_us) {

@@ -26,7 +26,7 @@ static void include(Polled *polled, uv_stream_t *stream) {
  * the log lacks anything from then, as does a message, which may be the script's own. */
 static bool may_answer(Connection *connection) {
     const Client *client = &connection->client;
-    bool log_is_behind = effects_before_group(connection->server->engine.keyspace) > 0;
+    bool log_is_behind = effects_before_group(connection->server->engine.keyspace, FOR_LOG) > 0;
     return (client->state == CLIENT_READY || client->state == CLIENT_CLOSING) &&
            connection->writing == 0 && reply_pending(&client->pushes) == 0 &&
            !(log_is_behind && reply_pending(&client->reply) > 0);
@@ -37,7 +37,8 @@ static void include_connections(Polled *polled, Server *server, const Client *ca
     for (Link *link = all->next; link != all; link = link->next) {
         Connection *connection = CONTAINER_OF(link, Connection, link);
         bool is_blocked = connection->client.state == CLIENT_BLOCKED;
-        if (&connection->client != caller && (is_blocked || may_answer(connection))) {
+        if (&connection->client != caller && connection->client.peer != PEER_PRIMARY &&
+            (is_blocked || may_answer(connection))) {
             include(polled, &connection->socket.stream);
         }
     }

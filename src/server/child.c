@@ -37,20 +37,22 @@ void child_init(Server *server) {
 
 /* The child must not answer signals through libuv's handlers, keep clients' sockets or the file
  * locks open, or outlive the server and overwrite what its successor has saved. */
-static void leave_parent(pid_t parent, const sigset_t *mask) {
+static void leave_parent(pid_t parent, const sigset_t *mask, const int *output) {
     (void)signal(SIGTERM, SIG_DFL);
     (void)signal(SIGCHLD, SIG_DFL);
     (void)signal(SIGINT, SIG_IGN); /* a terminal sends it to both, and the server decides */
     pthread_sigmask(SIG_SETMASK, mask, NULL);
-    closefrom(STDERR_FILENO + 1);
+    if (output && dup2(*output, CHILD_OUTPUT) < 0) {
+        _exit(errno);
+    }
+    closefrom(output ? CHILD_OUTPUT + 1 : CHILD_OUTPUT);
     prctl(PR_SET_PDEATHSIG, (unsigned long)SIGKILL);
     if (getppid() != parent) {
         _exit(ECANCELED);
     }
 }
 
-void child_start(Server *server, ChildKind kind, ChildWork *work, const void *argument,
-                 void (*ended)(Server *server, int error)) {
+void child_start(Server *server, ChildTask task) {
     Child *child = &server->storage.child;
     sigset_t all;
     sigset_t mask;
@@ -61,12 +63,12 @@ void child_start(Server *server, ChildKind kind, ChildWork *work, const void *ar
     child->pid = fork();
     int error = errno;
     if (child->pid == 0) {
-        leave_parent(parent, &mask);
-        _exit(work(server, argument));
+        leave_parent(parent, &mask, task.output);
+        _exit(task.work(server, task.argument));
     }
     pthread_sigmask(SIG_SETMASK, &mask, NULL);
-    child->kind = kind;
-    child->ended = ended;
+    child->kind = task.kind;
+    child->ended = task.ended;
     if (child->pid < 0) {
         report(server, error);
     } else {

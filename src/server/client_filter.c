@@ -88,7 +88,10 @@ static bool address_passes(const Slice *wanted, const char *address) {
 
 bool client_filter_passes(const ClientFilter *filter, const Connection *connection, int64_t now) {
     const Client *client = &connection->client;
-    ClientKind kind = client_is_subscriber(client) ? KIND_PUBSUB : KIND_NORMAL;
+    ClientKind kind = client->peer == PEER_PRIMARY   ? KIND_MASTER
+                      : client->peer == PEER_REPLICA ? KIND_REPLICA
+                      : client_is_subscriber(client) ? KIND_PUBSUB
+                                                     : KIND_NORMAL;
     return (filter->kind == KIND_ANY || filter->kind == kind) && client != filter->spared &&
            (filter->id == 0 || filter->id == client->id) &&
            address_passes(filter->peer_address, connection->peer_address) &&

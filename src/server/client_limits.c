@@ -104,7 +104,7 @@ static void close_for(Connection *connection, const char *limit, uint64_t *count
 bool client_limit_input(Connection *connection) {
     Server *server = connection->server;
     size_t held = connection_backlog(connection) + connection->client.transaction.bytes;
-    if (held > server->config.query_buffer_limit) {
+    if (held > server->config.query_buffer_limit && connection->client.peer != PEER_PRIMARY) {
         close_for(connection, "client-query-buffer-limit",
                   &server->network.query_buffer_disconnections);
     } else if (held > UNAUTHENTICATED_INPUT_MAX &&
@@ -115,8 +115,17 @@ bool client_limit_input(Connection *connection) {
     return connection->closed;
 }
 
+/* Of what a replica is owed, neither its snapshot counts nor what the backlog would keep anyway. */
+static size_t owed_to(const Connection *connection) {
+    if (connection->client.peer != PEER_REPLICA) {
+        return connection_unsent(connection);
+    }
+    size_t lag = replica_lag(connection->replica);
+    return lag > connection->server->config.replication.backlog_size ? lag : 0;
+}
+
 static bool has_outstayed_soft_limit(Connection *connection, const OutputLimit *limit) {
-    if (limit->soft == 0 || connection_unsent(connection) < limit->soft) {
+    if (limit->soft == 0 || owed_to(connection) < limit->soft) {
         connection->past_soft_limit_us = 0;
         return false;
     }
@@ -129,7 +138,7 @@ static bool has_outstayed_soft_limit(Connection *connection, const OutputLimit *
 
 bool client_limit_takes_more(Connection *connection) {
     size_t hard = connection->server->config.output_limits[connection_class(connection)].hard;
-    connection->past_hard_limit |= hard > 0 && connection_unsent(connection) >= hard;
+    connection->past_hard_limit |= hard > 0 && owed_to(connection) >= hard;
     return !connection->past_hard_limit;
 }
 
@@ -183,7 +192,8 @@ static Connection *biggest_past(Server *server, size_t limit) {
     Link *all = &server->connections.all;
     for (Link *link = all->next; link != all; link = link->next) {
         Connection *connection = CONTAINER_OF(link, Connection, link);
-        size_t bytes = connection->client.is_spared ? 0 : connection_memory(connection);
+        bool is_spared = connection->client.is_spared || connection->client.peer != PEER_USER;
+        size_t bytes = is_spared ? 0 : connection_memory(connection);
         total += bytes;
         if (bytes > most) {
             most = bytes;

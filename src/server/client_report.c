@@ -39,6 +39,8 @@ static void report_state(Buffer *out, const Connection *connection) {
         bool applies;
     } flags[] = {
         {'O', client_is_monitor(client)},
+        {'S', client->peer == PEER_REPLICA},
+        {'M', client->peer == PEER_PRIMARY},
         {'P', client_is_subscriber(client)},
         {'x', transaction->open},
         {'b', client->state == CLIENT_BLOCKED || client->is_paused},

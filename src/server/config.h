@@ -5,7 +5,7 @@
 #include "venn/commands/engine.h"
 #include "venn/scripting/scripting.h"
 
-enum { BIND_ADDRESSES_MAX = 16 };
+enum { BIND_ADDRESSES_MAX = 16, HOST_SIZE = 256 };
 
 typedef enum { SYNC_EVERY_SECOND, SYNC_ALWAYS, SYNC_NEVER } SyncPolicy;
 
@@ -27,7 +27,7 @@ typedef enum { SAVE_IF_CONFIGURED, SAVE_ALWAYS, SAVE_NEVER } SaveChoice;
 
 typedef struct {
     SaveChoice save;
-    bool now; /* only reported: there are no replicas to wait for */
+    bool now; /* without waiting for replicas */
     bool force;
 } ShutdownManner;
 
@@ -38,6 +38,31 @@ typedef struct {
     bool declared;
     Passwords passwords;
 } DefaultUser;
+
+typedef struct {
+    char host[HOST_SIZE]; /* empty for none */
+    unsigned port;
+} PrimaryAddress;
+
+/* Times are in seconds. */
+typedef struct {
+    PrimaryAddress primary;
+    Buffer user;
+    Buffer password;
+    bool read_only;
+    bool serves_stale;
+    bool is_announced;
+    size_t priority;
+    Buffer announced_host;
+    size_t announced_port;
+    size_t min_replicas;
+    size_t max_lag;
+    size_t backlog_size;
+    size_t backlog_seconds;
+    size_t ping_seconds;
+    size_t timeout;
+    size_t shutdown_seconds;
+} ReplicationSettings;
 
 typedef enum { MENTION_NONE, MENTION_GIVEN, MENTION_LOGGED } Mention;
 
@@ -88,6 +113,8 @@ typedef struct {
     Buffer journal_name;
     size_t rewrite_percent;
     size_t rewrite_min_size;
+
+    ReplicationSettings replication;
 
     size_t slowlog_threshold; /* microseconds; negative is never */
     size_t slowlog_length;

@@ -51,7 +51,10 @@ static void write_value(Amendment *amendment, const Directive *directive) {
     if (directive->accumulates && amendment->last_include && value.length > 0) {
         buffer_printf(out, "%s \"\"%s", directive->name, amendment->ending);
     }
-    if (value.length > 0 || directive->access != SET_UNSEEN) {
+    if (value.length == 0 && directive->negation && amendment->last_include) {
+        buffer_printf(&value, "%s", directive->negation);
+    }
+    if (value.length > 0 || (directive->access != SET_UNSEEN && !directive->negation)) {
         buffer_printf(out, "%s", directive->name);
         (directive_takes_words(directive) ? write_words : config_append_word)(out,
                                                                               buffer_slice(&value));

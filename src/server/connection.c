@@ -67,10 +67,11 @@ Connection *connection_accept(Server *server, uv_stream_t *listener, int descrip
     engine_add_client(&server->engine, &connection->client);
     connection->cleared_db = connection->client.db;
     list_init(&connection->due_link);
+    list_init(&connection->waiter_link);
     list_append(&server->connections.all, &connection->link);
     server->connections.count++;
 
-    if (listener->type == UV_NAMED_PIPE) {
+    if (listener && listener->type == UV_NAMED_PIPE) {
         uv_pipe_init(&server->loop, &connection->socket.pipe, 0);
     } else {
         uv_tcp_init(&server->loop, &connection->socket.tcp);
@@ -112,6 +113,7 @@ void connection_close(Connection *connection) {
     list_remove(&connection->link);
     list_remove(&connection->due_link);
     connection->server->connections.count--;
+    replication_forget(connection);
     uv_close((uv_handle_t *)&connection->socket, handle_closed);
     uv_close((uv_handle_t *)&connection->block_timer, handle_closed);
 }

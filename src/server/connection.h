@@ -5,7 +5,7 @@
 
 enum { ADDRESS_TEXT_MAX = 112 };
 
-typedef struct {
+typedef struct Connection {
     Client client;
     Server *server;
     union {
@@ -37,6 +37,11 @@ typedef struct {
     bool past_hard_limit; /* at some time, so it may have missed a message */
     bool closed;
 
+    Replica *replica;        /* or NULL */
+    uint64_t written_offset; /* in the history, after its last write */
+    int64_t awaited_replicas;
+    Link waiter_link;
+
     char peer_address[ADDRESS_TEXT_MAX]; /* "ip:port", "[ip]:port" or "path:0" */
     char own_address[ADDRESS_TEXT_MAX];
     int64_t opened_us; /* on the wall clock */
@@ -52,7 +57,8 @@ void connections_start(Server *server);
 void connections_stop(Server *server);
 
 /* Accepts a waiting connection, with its addresses and `client.local` filled in. NULL if the peer
- * has gone already. `descriptor` is its socket, or -1 for the one that libuv has accepted. */
+ * has gone already. `descriptor` is its socket, or -1 for the one that libuv has accepted. Without
+ * a listener, it is a TCP socket that this server has connected. */
 Connection *connection_accept(Server *server, uv_stream_t *listener, int descriptor);
 /* Sends the replies written so far, runs nothing more, and closes. */
 void connection_finish(Connection *connection);
@@ -81,7 +87,9 @@ static inline size_t connection_unsent(const Connection *connection) {
 
 /* A monitor counts as a normal client. */
 static inline ClientClass connection_class(const Connection *connection) {
-    return client_is_subscriber(&connection->client) ? CLASS_PUBSUB : CLASS_NORMAL;
+    return connection->client.peer == PEER_REPLICA     ? CLASS_REPLICA
+           : client_is_subscriber(&connection->client) ? CLASS_PUBSUB
+                                                       : CLASS_NORMAL;
 }
 
 static inline Connection *connection_of(Client *client) {

@@ -45,6 +45,8 @@ typedef struct {
     /* Redis or Valkey has it and Venn does not: its value is kept, and nothing reads it. */
     bool foreign;
     bool accumulates; /* repeating it adds words; an empty one starts again */
+    /* If not NULL, a file leaves the empty value out, and says this only to undo an include. */
+    const char *negation;
     /* If not NULL, why only the initial value is accepted; or none, if it is SET_UNSEEN. */
     const char *limitation;
     /* May be NULL. Why a text is no value for it, or NULL. */

@@ -3,6 +3,7 @@
 #include "client_limits.h"
 #include "default_user.h"
 #include "event_classes.h"
+#include "primary_address.h"
 #include "server.h"
 #include "service.h"
 
@@ -82,6 +83,10 @@ static const char *check_file_name(Slice text) {
 
 static const char *check_path(Slice text) {
     return memchr(text.data, '\0', text.length) ? "a path cannot hold a NUL byte" : NULL;
+}
+
+static const char *check_host(Slice text) {
+    return text.length == 0 || primary_host_is_valid(text) ? NULL : "must be a host or an address";
 }
 
 static const char *const supervisors[] = {"no", "upstart", "systemd", "auto", NULL};
@@ -253,6 +258,54 @@ const Directive own_directives[] = {
      .description = "Rewrite the log once it has grown by this much. 0 is never.", .max = INT_MAX},
     {"auto-aof-rewrite-min-size", FIELD(BYTES, rewrite_min_size), .initial = "64mb",
      .description = "The size below which the log is not rewritten by itself.", .max = INT64_MAX},
+
+    {"replicaof", FIELD(CUSTOM, replication.primary), .initial = "",
+     .description = "The primary to follow. REPLICAOF changes it.", .alias = "slaveof",
+     .format = &primary_address_format, .access = SET_AT_START, .negation = "no one"},
+    {"masterauth", FIELD(TEXT, replication.password), .initial = "",
+     .description = "The password to give that primary.", .alias = "primaryauth"},
+    {"masteruser", FIELD(TEXT, replication.user), .initial = "",
+     .description = "The user to give it for. Empty for the default one.", .alias = "primaryuser"},
+    {"replica-read-only", FIELD(SWITCH, replication.read_only), .initial = "yes",
+     .description = "As a replica, refuse clients' writes.", .alias = "slave-read-only",
+     .follow = replication_update_refusal},
+    {"replica-serve-stale-data", FIELD(SWITCH, replication.serves_stale), .initial = "yes",
+     .description = "As a replica, answer reads while the link is down.",
+     .alias = "slave-serve-stale-data", .follow = replication_update_refusal},
+    {"replica-priority", FIELD(INTEGER, replication.priority), .initial = "100",
+     .description = "Sentinel promotes the replica with the lowest, and never one with 0.",
+     .alias = "slave-priority", .max = INT_MAX},
+    {"replica-announced", FIELD(SWITCH, replication.is_announced), .initial = "yes",
+     .description = "Let Sentinel name this replica to clients."},
+    {"replica-announce-ip", FIELD(TEXT, replication.announced_host), .initial = "",
+     .description =
+         "The host that the primary reports for this replica. Empty for the one it sees.",
+     .alias = "slave-announce-ip", .check = check_host},
+    {"replica-announce-port", FIELD(INTEGER, replication.announced_port), .initial = "0",
+     .description = "The port that it reports. 0 for the one that this listens on.",
+     .alias = "slave-announce-port", .max = UINT16_MAX},
+    {"min-replicas-to-write", FIELD(INTEGER, replication.min_replicas), .initial = "0",
+     .description = "Refuse writes while there are fewer replicas in touch.",
+     .alias = "min-slaves-to-write", .max = INT_MAX, .follow = replication_update_refusal},
+    {"min-replicas-max-lag", FIELD(INTEGER, replication.max_lag), .initial = "10",
+     .description =
+         "The seconds of silence for which a replica is still in touch. 0 ends the rule.",
+     .alias = "min-slaves-max-lag", .max = INT_MAX, .follow = replication_update_refusal},
+    {"repl-backlog-size", FIELD(BYTES, replication.backlog_size), .initial = "1mb",
+     .description = "How much of the latest writes is kept for replicas that come back.", .min = 1,
+     .max = INT64_MAX},
+    {"repl-backlog-ttl", FIELD(INTEGER, replication.backlog_seconds), .initial = "3600",
+     .description = "Seconds without a replica after which a primary frees that. 0 is never.",
+     .max = INT64_MAX},
+    {"repl-ping-replica-period", FIELD(INTEGER, replication.ping_seconds), .initial = "10",
+     .description = "Seconds between a primary's PINGs to its replicas.",
+     .alias = "repl-ping-slave-period", .min = 1, .max = INT_MAX},
+    {"repl-timeout", FIELD(INTEGER, replication.timeout), .initial = "60",
+     .description = "Seconds of silence after which either end closes a link.", .min = 1,
+     .max = INT_MAX},
+    {"shutdown-timeout", FIELD(INTEGER, replication.shutdown_seconds), .initial = "10",
+     .description = "The most seconds that stopping waits for replicas to catch up.",
+     .max = INT_MAX},
 
     {"maxmemory", FIELD(BYTES, engine.memory.bytes), .initial = "0",
      .description = "The limit on memory for data. 0 is none.", .max = SIZE_MAX,

@@ -18,7 +18,6 @@
 
 #define AT_START .access = SET_AT_START
 #define NO_TLS .limitation = "Venn has no TLS"
-#define NO_REPLICATION .limitation = "Venn has no replication"
 
 const Directive foreign_directives[] = {
     {TEXT("aclfile", ""), AT_START, .limitation = "Venn has no ACL users"},
@@ -26,9 +25,6 @@ const Directive foreign_directives[] = {
     {UNSEEN("loadmodule"), .limitation = "Venn loads no modules"},
     {UNSEEN("rename-command"), .limitation = "Venn cannot rename or hide commands"},
     {UNSEEN("sentinel"), .limitation = "Venn cannot act as a Sentinel"},
-    {WORDS("replicaof", ""), .alias = "slaveof", AT_START, NO_REPLICATION},
-    {NUMBER("min-replicas-to-write", "0", 0, INT_MAX), .alias = "min-slaves-to-write",
-     NO_REPLICATION},
     {NUMBER("tls-port", "0", 0, UINT16_MAX), NO_TLS},
     {TEXT("tls-ca-cert-dir", ""), NO_TLS},
     {TEXT("tls-ca-cert-file", ""), NO_TLS},
@@ -73,7 +69,6 @@ const Directive foreign_directives[] = {
     {TEXT("proc-title-template", "{title} {listen-addr} {server-mode}")},
     {TEXT("server-cpulist", ""), .alias = "server_cpulist", AT_START},
     {SWITCH("set-proc-title", "yes"), AT_START},
-    {NUMBER("shutdown-timeout", "10", 0, INT_MAX)},
     {NUMBER("socket-mark-id", "0", 0, UINT32_MAX), AT_START},
     {SWITCH("syslog-enabled", "no"), AT_START},
     {TEXT("syslog-facility", "local0"), AT_START},
@@ -120,29 +115,16 @@ const Directive foreign_directives[] = {
     {NUMBER("list-compress-depth", "0", 0, INT_MAX)},
     {SWITCH("vset-force-single-threaded-execution", "no")},
 
-    {TEXT("masterauth", "")},
-    {TEXT("masteruser", "")},
-    {NUMBER("min-replicas-max-lag", "10", 0, INT_MAX), .alias = "min-slaves-max-lag"},
     {CHOICE("propagation-error-behavior", "ignore", "ignore", "panic", "panic-on-replicas")},
-    {BYTES("repl-backlog-size", "1mb"), .min = 1},
-    {NUMBER("repl-backlog-ttl", "3600", 0, INT64_MAX)},
     {SWITCH("repl-disable-tcp-nodelay", "no")},
     {CHOICE("repl-diskless-load", "disabled", "disabled", "on-empty-db", "swapdb", "flushdb")},
     {SWITCH("repl-diskless-sync", "yes")},
     {NUMBER("repl-diskless-sync-delay", "5", 0, INT_MAX)},
     {NUMBER("repl-diskless-sync-max-replicas", "0", 0, INT_MAX)},
-    {NUMBER("repl-ping-replica-period", "10", 1, INT_MAX), .alias = "repl-ping-slave-period"},
-    {NUMBER("repl-timeout", "60", 1, INT_MAX)},
-    {TEXT("replica-announce-ip", ""), .alias = "slave-announce-ip"},
-    {NUMBER("replica-announce-port", "0", 0, UINT16_MAX), .alias = "slave-announce-port"},
-    {SWITCH("replica-announced", "yes")},
     {BYTES("replica-full-sync-buffer-limit", "0")},
     {SWITCH("replica-ignore-disk-write-errors", "no")},
     {SWITCH("replica-ignore-maxmemory", "yes"), .alias = "slave-ignore-maxmemory"},
     {SWITCH("replica-lazy-flush", "no"), .alias = "slave-lazy-flush"},
-    {NUMBER("replica-priority", "100", 0, INT_MAX), .alias = "slave-priority"},
-    {SWITCH("replica-read-only", "yes"), .alias = "slave-read-only"},
-    {SWITCH("replica-serve-stale-data", "yes"), .alias = "slave-serve-stale-data"},
 
     {SWITCH("cluster-allow-pubsubshard-when-down", "yes")},
     {SWITCH("cluster-allow-reads-when-down", "no")},
@@ -191,8 +173,6 @@ const Directive foreign_directives[] = {
     {UNSEEN("log-timestamp-format")},
     {UNSEEN("mptcp")},
     {UNSEEN("prefetch-batch-max-size")},
-    {UNSEEN("primaryauth")},
-    {UNSEEN("primaryuser")},
     {UNSEEN("rdb-version-check")},
     {UNSEEN("repl-mptcp")},
     {UNSEEN("unixsocketgroup")},

@@ -11,6 +11,8 @@ extern const CommandFamily monitor_commands;
 extern const CommandFamily slowlog_commands;
 extern const CommandFamily latency_commands;
 extern const CommandFamily storage_commands;
+extern const CommandFamily replication_commands;
+extern const CommandFamily wait_commands;
 
 // clang-format off
 static const CommandFamily *const families[] = {
@@ -24,6 +26,8 @@ static const CommandFamily *const families[] = {
     &slowlog_commands,
     &latency_commands,
     &storage_commands,
+    &replication_commands,
+    &wait_commands,
 };
 // clang-format on
 

@@ -10,6 +10,10 @@ void info_cpu(Server *server, Buffer *out);
 
 void info_persistence(Server *server, Buffer *out);
 
+void info_replication(Server *server, Buffer *out);
+/* Whether a snapshot is coming in from a primary. */
+bool info_is_syncing(const Server *server);
+
 void info_clients(Server *server, Buffer *out);
 void info_stats(Server *server, Buffer *out);
 void info_commandstats(Server *server, Buffer *out);

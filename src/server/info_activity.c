@@ -10,7 +10,7 @@
 
 typedef struct {
     size_t timed_waits;
-    size_t paused;
+    size_t blocked;
     size_t subscribers;
 } Headcount;
 
@@ -20,7 +20,7 @@ static Headcount count_heads(Server *server) {
     for (Link *link = all->next; link != all; link = link->next) {
         const Client *client = &CONTAINER_OF(link, Connection, link)->client;
         count.timed_waits += client->state == CLIENT_BLOCKED && client->wait.timeout > 0;
-        count.paused += client->is_paused;
+        count.blocked += client->state == CLIENT_BLOCKED || client->is_paused;
         count.subscribers += client_is_subscriber(client);
     }
     return count;
@@ -30,10 +30,11 @@ void info_clients(Server *server, Buffer *out) {
     const Waitlists *blocked = &server->engine.blocking.lists;
     const Waitlists *watching = &server->engine.watches.lists;
     Headcount heads = count_heads(server);
-    info_count(out, "connected_clients", server->connections.count);
+    info_count(out, "connected_clients",
+               server->connections.count - server->replication.replica_count);
     info_count(out, "cluster_connections", 0);
     info_count(out, "maxclients", server->config.max_clients);
-    info_count(out, "blocked_clients", blocked->client_count + heads.paused);
+    info_count(out, "blocked_clients", heads.blocked);
     info_count(out, "tracking_clients", 0);
     info_count(out, "pubsub_clients", heads.subscribers);
     info_count(out, "watching_clients", watching->client_count);
@@ -54,6 +55,9 @@ static void write_traffic(const Server *server, Buffer *out) {
     info_real(out, "instantaneous_input_kbps", metrics_rate(metrics, RATE_BYTES_IN) / 1024);
     info_real(out, "instantaneous_output_kbps", metrics_rate(metrics, RATE_BYTES_OUT) / 1024);
     info_count(out, "rejected_connections", network->connections_rejected);
+    info_count(out, "sync_full", network->full_syncs);
+    info_count(out, "sync_partial_ok", network->partial_syncs);
+    info_count(out, "sync_partial_err", network->refused_partial_syncs);
 }
 
 static void write_loop(const Server *server, Buffer *out) {

@@ -3,15 +3,6 @@
 #include "observation.h"
 #include "venn/commands/call.h"
 
-static void info_replication(Server *server, Buffer *out) {
-    (void)server;
-    info_text(out, "role", "master");
-    info_count(out, "connected_slaves", 0);
-    info_text(out, "master_failover_state", "no-failover");
-    info_count(out, "master_repl_offset", 0);
-    info_count(out, "repl_backlog_active", 0);
-}
-
 static void info_cluster(Server *server, Buffer *out) {
     (void)server;
     info_count(out, "cluster_enabled", 0);

@@ -46,7 +46,7 @@ void info_server(Server *server, Buffer *out) {
     write_platform(out);
     info_signed(out, "process_id", getpid());
     info_text(out, "process_supervised", server->service.under_systemd ? "systemd" : "no");
-    info_text(out, "run_id", server->metrics.run_id);
+    info_text(out, "run_id", server->metrics.run_id.text);
     info_count(out, "tcp_port", server->config.port);
     info_signed(out, "server_time_usec", now_us);
     info_signed(out, "uptime_in_seconds", uptime);
@@ -138,6 +138,8 @@ void info_memory(Server *server, Buffer *out) {
     write_excess(out, "mem_fragmentation", resident, used);
     size_t counted = keyspace_counted_memory(server->engine.keyspace);
     info_count(out, "mem_not_counted_for_evict", used > counted ? used - counted : 0);
+    info_count(out, "mem_total_replication_buffers",
+               backlog_memory(&server->replication.history.backlog));
     info_text(out, "mem_allocator", allocator_name());
     info_count(out, "lazyfree_pending_objects", keyspace->freeing);
     info_count(out, "lazyfreed_objects", keyspace->freed_lazily);

@@ -46,7 +46,7 @@ static void write_journal(const Server *server, Buffer *out) {
         info_count(out, "aof_base_size", journal->size_after_rewrite);
         info_count(out, "aof_pending_rewrite", !rewriting && rewrites->wanted);
         info_count(out, "aof_buffer_length",
-                   reply_pending(effects_stream(server->engine.keyspace)));
+                   reply_pending(effects_stream(server->engine.keyspace, FOR_LOG)));
         info_count(out, "aof_pending_bio_fsync", journal->syncing);
     }
 }
@@ -64,7 +64,7 @@ static void write_loading(const Loading *loading, Buffer *out) {
 
 void info_persistence(Server *server, Buffer *out) {
     info_count(out, "loading", server->engine.loading);
-    info_count(out, "async_loading", 0);
+    info_count(out, "async_loading", info_is_syncing(server));
     write_snapshots(server, out);
     write_journal(server, out);
     if (server->engine.loading) {

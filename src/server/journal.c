@@ -41,7 +41,7 @@ void journal_set_error(Server *server, int error) {
 
 static void stop_appending(Server *server, JournalState state) {
     Journal *journal = &server->storage.journal;
-    effects_stop(server->engine.keyspace);
+    effects_stop(server->engine.keyspace, FOR_LOG);
     child_cancel(server, CHILD_REWRITE);
     int fd = journal->aof ? aof_take_descriptor(journal->aof) : -1;
     if (fd >= 0) {
@@ -62,7 +62,7 @@ void journal_restart(Server *server, int error) {
 
 static void append(Server *server) {
     Journal *journal = &server->storage.journal;
-    Reply *stream = effects_stream(server->engine.keyspace);
+    Reply *stream = effects_stream(server->engine.keyspace, FOR_LOG);
     if (reply_pending(stream) > 0) {
         int error = aof_append(journal->aof, stream);
         journal->unsynced |= error == 0;
@@ -184,6 +184,6 @@ bool journal_open(Server *server, bool current) {
     }
     journal->state = JOURNAL_ON;
     journal->size_after_rewrite = aof_size(journal->aof);
-    effects_start(server->engine.keyspace);
+    effects_start(server->engine.keyspace, FOR_LOG);
     return true;
 }

@@ -66,7 +66,7 @@ static void end(Server *server, int error) {
         back_off(&journal->rewrites);
     }
     if (starting && error) {
-        effects_stop(server->engine.keyspace);
+        effects_stop(server->engine.keyspace, FOR_LOG);
         journal->state = JOURNAL_WAITING;
         journal->unsynced = false;
     } else if (starting) {
@@ -104,7 +104,7 @@ static bool begin(Server *server, AofBasePaths *base) {
         note_outcome(server, error);
     } else if (kind != REWRITE_BASE_ONLY) {
         journal->state = kind == REWRITE_STARTING ? JOURNAL_STARTING : JOURNAL_ON;
-        effects_start(server->engine.keyspace);
+        effects_start(server->engine.keyspace, FOR_LOG);
     }
     return error == 0;
 }
@@ -118,7 +118,7 @@ void rewrite_start(Server *server) {
     AofBasePaths base;
     if (begin(server, &base)) {
         log_write(LOG_NOTICE, "Background append only file rewriting started");
-        child_start(server, CHILD_REWRITE, write_base, &base, end);
+        child_start(server, (ChildTask){CHILD_REWRITE, write_base, &base, end, NULL});
     }
 }
 

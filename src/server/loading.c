@@ -2,6 +2,7 @@
 #include "server.h"
 #include "venn/base/clock.h"
 #include "venn/commands/replay.h"
+#include "venn/keyspace/replica.h"
 #include "venn/persistence/rdb.h"
 
 #include <inttypes.h>
@@ -32,21 +33,15 @@ static bool replay_journal(Server *server, Load *load) {
                              server->config.load_truncated);
 }
 
-static size_t count_keys(const Keyspace *keyspace) {
-    size_t count = 0;
-    for (size_t i = 0; i < keyspace_db_count(keyspace); i++) {
-        count += db_count(keyspace_db(keyspace, i));
-    }
-    return count;
-}
-
 static bool load(Server *server, LoadSource source, bool serves_clients) {
     Loading *loading = &server->storage.loading;
     int64_t start = clock_wall_us();
     *loading = (Loading){
         .load = {server->engine.keyspace, &server->config.engine.limits, start / 1000,
                  .progress = on_progress, .take_library = take_library,
-                 .library_context = server->scripting},
+                 .library_context = server->scripting,
+                 .keeps_expired = keyspace_is_replica(server->engine.keyspace) ||
+                                  server->replication.history.is_kept},
         .started_us = start,
         .logged_us = start,
         .serves_clients = serves_clients,
@@ -55,12 +50,16 @@ static bool load(Server *server, LoadSource source, bool serves_clients) {
     const char *name = source == FROM_JOURNAL ? "the append-only log" : snapshot;
     log_write(LOG_NOTICE, "Loading %s", name);
     server->engine.loading = true;
+    /* Or a replica would take them for its own. */
+    keyspace_ignore_deadlines(server->engine.keyspace, true);
     bool loaded = source == FROM_JOURNAL ? replay_journal(server, &loading->load)
                                          : rdb_load(&loading->load, snapshot);
+    keyspace_ignore_deadlines(server->engine.keyspace, false);
     server->engine.loading = false;
     if (loaded) {
         log_write(LOG_NOTICE, "DB loaded from %s: %zu keys in %.3f seconds", name,
-                  count_keys(server->engine.keyspace), (double)(clock_wall_us() - start) / 1e6);
+                  keyspace_key_count(server->engine.keyspace),
+                  (double)(clock_wall_us() - start) / 1e6);
     } else if (!server->stopping) {
         log_write(LOG_WARNING, "Cannot load the data in %s: %s", config_text(&server->config.dir),
                   loading->load.error.data);
@@ -73,27 +72,21 @@ bool load_at_start(Server *server, LoadSource source) {
     return load(server, source, true) && !server->stopping;
 }
 
-static void swap_all(Keyspace *a, Keyspace *b) {
-    for (size_t i = 0; i < keyspace_db_count(a); i++) {
-        db_swap(keyspace_db(a, i), keyspace_db(b, i), 0);
-    }
-}
-
 bool load_again(Server *server, LoadSource source) {
     Keyspace *keyspace = server->engine.keyspace;
-    bool recorded = effects_are_recorded(keyspace);
-    effects_stop(keyspace);
+    bool recorded = effects_are_recorded_for(keyspace, FOR_LOG);
+    effects_stop(keyspace, FOR_LOG);
     Keyspace *aside = keyspace_new(keyspace_db_count(keyspace), &server->workers.executor);
-    swap_all(keyspace, aside);
+    keyspace_swap(keyspace, aside, 0);
     scripting_begin_reload(server->scripting);
     bool loaded = load(server, source, false);
     scripting_end_reload(server->scripting, loaded);
     if (!loaded) {
-        swap_all(keyspace, aside);
+        keyspace_swap(keyspace, aside, 0);
     }
     keyspace_free(aside);
     if (recorded) {
-        effects_start(keyspace);
+        effects_start(keyspace, FOR_LOG);
     }
     return loaded;
 }

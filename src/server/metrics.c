@@ -24,18 +24,9 @@ static void forget_samples(Server *server) {
     }
 }
 
-static void draw_run_id(char run_id[RUN_ID_LENGTH + 1]) {
-    unsigned char bytes[RUN_ID_LENGTH];
-    random_system_bytes(bytes, sizeof bytes);
-    for (size_t i = 0; i < RUN_ID_LENGTH; i++) {
-        run_id[i] = "0123456789abcdef"[bytes[i] % 16];
-    }
-    run_id[RUN_ID_LENGTH] = '\0';
-}
-
 void metrics_start(Server *server) {
     Metrics *metrics = &server->metrics;
-    draw_run_id(metrics->run_id);
+    metrics->run_id = random_id();
     metrics->started_wall_us = clock_wall_us();
     metrics->started_steady_us = clock_steady_us();
     metrics->startup_memory = metrics_note_memory(metrics);

@@ -1,14 +1,13 @@
 /* What INFO can only tell by remembering: the start, the peak of memory, and recent rates. */
 #pragma once
 
-#include <stddef.h>
-#include <stdint.h>
+#include "venn/base/random.h"
 
 struct Server;
 
 typedef enum { RATE_COMMANDS, RATE_BYTES_IN, RATE_BYTES_OUT, RATE_LOOP_TURNS, RATE_COUNT } Rate;
 
-enum { METRICS_SAMPLES = 16, RUN_ID_LENGTH = 40 };
+enum { METRICS_SAMPLES = 16 };
 
 typedef struct {
     int64_t steady_us;
@@ -16,7 +15,7 @@ typedef struct {
 } Sample;
 
 typedef struct {
-    char run_id[RUN_ID_LENGTH + 1];
+    RandomId run_id;
     int64_t started_wall_us;
     int64_t started_steady_us;
     size_t startup_memory;

@@ -55,12 +55,15 @@ static bool prepare_process(Server *server) {
            fit_max_clients(config);
 }
 
-void server_request_stop(Server *server) {
+void server_request_stop(Server *server, bool now) {
     server->stopping = true;
     listeners_close(server);
     Link *all = &server->connections.all;
     for (Link *link = all->next; link != all; link = link->next) {
-        connection_finish(CONTAINER_OF(link, Connection, link));
+        Connection *connection = CONTAINER_OF(link, Connection, link);
+        if (now || connection->client.peer != PEER_REPLICA) {
+            connection_finish(connection);
+        }
     }
     uv_stop(&server->loop);
 }
@@ -103,6 +106,7 @@ static void start(Server *server) {
     server_register_commands(server);
     connections_start(server);
     storage_start(server);
+    replication_start(server);
     observation_start(server);
     metrics_start(server);
     upkeep_start(server);
@@ -142,6 +146,8 @@ static bool serve(Server *server) {
 static void stop(Server *server) {
     listeners_close(server);
     upkeep_stop(server);
+    replication_see_off(server);
+    replication_stop(server);
     connections_stop(server);
     workers_stop(&server->workers);
     storage_stop(server);

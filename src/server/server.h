@@ -5,6 +5,7 @@
 #include "listeners.h"
 #include "metrics.h"
 #include "observation.h"
+#include "replication.h"
 #include "service.h"
 #include "storage.h"
 #include "upkeep.h"
@@ -27,6 +28,9 @@ typedef struct {
     uint64_t query_buffer_disconnections;
     uint64_t output_buffer_disconnections;
     uint64_t evicted_clients;
+    uint64_t full_syncs;
+    uint64_t partial_syncs;
+    uint64_t refused_partial_syncs;
 } NetworkStats;
 
 /* The open connections, and the turn that serves them. See connection.h. */
@@ -54,6 +58,7 @@ typedef struct Server {
     Metrics metrics;
     Observations observations;
     Storage storage;
+    Replication replication;
     Service service;
     uv_signal_t stop_signals[2];
     bool stopping;
@@ -64,8 +69,9 @@ typedef struct Server {
 bool server_run(Server *server);
 
 /* Stops listening and running commands at once, and ends server_run after this turn of the loop.
- * Saves nothing: see storage_shut_down. Safe in a command. */
-void server_request_stop(Server *server);
+ * Saves nothing: see storage_shut_down. Unless `now`, replicas get time to catch up first. Safe in
+ * a command. */
+void server_request_stop(Server *server, bool now);
 
 /* Adds this layer's commands, whose context is the server, and the scripting layer's. */
 void server_register_commands(Server *server);

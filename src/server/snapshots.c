@@ -18,10 +18,15 @@ static int fill(void *context, int fd) {
     return rdb_write(contents->keyspace, contents->options, fd);
 }
 
-int snapshot_write(Server *server, const char *path, const char *temporary, bool is_log_base) {
-    RdbOptions options = {server->config.compress_snapshots, is_log_base,
-                          .now = clock_wall_us() / 1000};
+RdbOptions snapshot_options(const Server *server) {
+    RdbOptions options = {server->config.compress_snapshots, .now = clock_wall_us() / 1000};
     options.libraries = scripting_libraries(server->scripting, &options.library_count);
+    return options;
+}
+
+int snapshot_write(Server *server, const char *path, const char *temporary, bool is_log_base) {
+    RdbOptions options = snapshot_options(server);
+    options.is_log_base = is_log_base;
     return file_replace(path, temporary, fill, &(Contents){server->engine.keyspace, options});
 }
 
@@ -94,7 +99,7 @@ bool snapshot_save(Server *server) {
 void snapshot_start(Server *server) {
     if (begin(server)) {
         log_write(LOG_NOTICE, "Background saving started");
-        child_start(server, CHILD_SNAPSHOT, write_snapshot, NULL, child_ended);
+        child_start(server, (ChildTask){CHILD_SNAPSHOT, write_snapshot, .ended = child_ended});
     } else {
         note_outcome(server, EACCES, true);
     }

@@ -38,7 +38,7 @@ void storage_start(Server *server) {
     storage->snapshots.saved_at = clock_wall_us() / 1000000;
     storage->snapshots.attempts.last_seconds = -1;
     storage->journal.rewrites.last_seconds = -1;
-    workers_start(&storage->journal.disk, &server->loop, WORKERS_FOR_DISK);
+    workers_start(&storage->journal.disk, &server->loop, WORKERS_IN_ORDER);
     child_init(server);
 }
 
@@ -113,7 +113,19 @@ static bool finish_journal(Server *server) {
     return server->storage.journal.state == JOURNAL_WAITING && rewrite_now(server);
 }
 
-bool storage_shut_down(Server *server, SaveChoice save, bool force) {
+void storage_follow_new_data(Server *server, const Load *load) {
+    Storage *storage = &server->storage;
+    storage->loading.load.keys_loaded = load->keys_loaded;
+    storage->loading.load.keys_expired = load->keys_expired;
+    server->engine.changes++;
+    storage->snapshots.attempts.wanted |= takes_snapshots(server);
+    if (storage->journal.state != JOURNAL_OFF) {
+        journal_restart(server, storage->journal.error);
+    }
+}
+
+bool storage_shut_down(Server *server, ShutdownManner manner) {
+    SaveChoice save = manner.save;
     /* Half-loaded data must never replace the files that it is coming from. */
     if (!server->engine.loading) {
         journal_flush(server);
@@ -122,13 +134,13 @@ bool storage_shut_down(Server *server, SaveChoice save, bool force) {
         if (save == SAVE_ALWAYS || (save == SAVE_IF_CONFIGURED && takes_snapshots(server))) {
             kept = snapshot_save(server) && kept;
         }
-        if (!kept && !force) {
+        if (!kept && !manner.force) {
             log_write(LOG_WARNING, "Not shutting down, since that would lose data. SHUTDOWN "
                                    "NOSAVE or SHUTDOWN FORCE does it anyway");
             return false;
         }
     }
-    server_request_stop(server);
+    server_request_stop(server, manner.now);
     return true;
 }
 
@@ -137,7 +149,7 @@ void storage_abandon_script(Server *server) {
     effects_abandon_group(server->engine.keyspace);
     child_cancel(server, server->storage.child.kind);
     journal_sync(server);
-    server_request_stop(server);
+    server_request_stop(server, true);
 }
 
 static void start_what_is_wanted(void *context) {
@@ -158,7 +170,7 @@ static void start_what_is_wanted(void *context) {
     } else if (storage->stop_wanted) {
         const ShutdownManner *manner = storage->stop_wanted;
         storage->stop_wanted = NULL;
-        storage_shut_down(server, manner->save, manner->force);
+        storage_shut_down(server, *manner);
     } else if (rewrite) {
         rewrite_start(server);
     } else {

@@ -5,11 +5,12 @@
 #include "config.h"
 #include "venn/base/buffer.h"
 #include "venn/persistence/aof.h"
+#include "venn/persistence/rdb.h"
 #include "workers.h"
 
 struct Server;
 
-typedef enum { CHILD_NONE, CHILD_SNAPSHOT, CHILD_REWRITE } ChildKind;
+typedef enum { CHILD_NONE, CHILD_SNAPSHOT, CHILD_REWRITE, CHILD_SYNC } ChildKind;
 
 /* The one process that may be writing the keyspace out. */
 typedef struct {
@@ -94,7 +95,9 @@ const char *storage_unkept_write_error(const struct Server *server);
 void storage_update_refusal(struct Server *server);
 /* No job is running. Makes the files final and stops the server, or returns false if that would
  * lose data and `force` is not set. */
-bool storage_shut_down(struct Server *server, SaveChoice save, bool force);
+bool storage_shut_down(struct Server *server, ShutdownManner manner);
+/* All data has been replaced by that of `load`, which the files know nothing of. */
+void storage_follow_new_data(struct Server *server, const Load *load);
 /* Stops the server in the middle of a script. The log gets all that came before its transaction. */
 void storage_abandon_script(struct Server *server);
 
@@ -113,17 +116,25 @@ bool storage_claim_journal(struct Server *server, Buffer *why);
 
 /* child.c */
 
-typedef int ChildWork(struct Server *server, const void *argument);
+enum { CHILD_OUTPUT = 3 };
+
+typedef struct {
+    ChildKind kind;
+    int (*work)(struct Server *server, const void *argument);
+    const void *argument;
+    void (*ended)(struct Server *server, int error);
+    const int *output; /* may be NULL; a descriptor that the child has as CHILD_OUTPUT */
+} ChildTask;
 
 void child_init(struct Server *server);
 /* Runs `work` in a copy of the process, and later gives its errno value to `ended`. */
-void child_start(struct Server *server, ChildKind kind, ChildWork *work, const void *argument,
-                 void (*ended)(struct Server *server, int error));
+void child_start(struct Server *server, ChildTask task);
 /* If that kind is running: kills it, and `ended` gets ECANCELED. */
 void child_cancel(struct Server *server, ChildKind kind);
 
 /* snapshots.c */
 
+RdbOptions snapshot_options(const struct Server *server);
 /* Writes the keyspace to `path`, by way of `temporary`. Returns 0 or an errno value. */
 int snapshot_write(struct Server *server, const char *path, const char *temporary,
                    bool is_log_base);

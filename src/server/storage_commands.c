@@ -13,7 +13,7 @@ static Storage *storage_of(const Call *call) {
 
 ChildKind storage_activity(const Storage *storage) {
     if (storage->child.kind != CHILD_NONE) {
-        return storage->child.kind;
+        return storage->child.kind == CHILD_SYNC ? CHILD_SNAPSHOT : storage->child.kind;
     }
     if (storage->journal.rewrites.wanted) {
         return CHILD_REWRITE;
@@ -109,6 +109,9 @@ void debug_reload(Call *call) {
         reply_error(call->reply, "ERR");
         return;
     }
+    if (!saves) {
+        replication_break(server);
+    }
     bool loaded = load_again(server, FROM_SNAPSHOT);
     /* The log knows nothing of another snapshot's data, nor of keys that were left out. And any
      * load drops the effects that could not be written. */
@@ -130,7 +133,10 @@ void debug_load_journal(Call *call) {
     }
     if (server->storage.journal.state != JOURNAL_OFF && !journal_sync(server)) {
         reply_error(call->reply, "ERR The append-only log is not complete yet");
-    } else if (!load_again(server, FROM_JOURNAL)) {
+        return;
+    }
+    replication_break(server);
+    if (!load_again(server, FROM_JOURNAL)) {
         reply_error(call->reply, "ERR Error trying to load the AOF files, check server logs.");
     } else {
         reply_ok(call->reply);

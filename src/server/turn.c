@@ -80,26 +80,43 @@ void connection_resume(Client *client) {
     turn_schedule(connection);
 }
 
+static RequestLimits limits_for(const Engine *engine, const Client *client) {
+    /* AUTH lifts the limits for the very next request, so until then they come one by one. */
+    bool unauthenticated = engine_needs_password(engine, client);
+    return (RequestLimits){unauthenticated ? 1 : REQUEST_BATCH_MAX,
+                           client->peer == PEER_PRIMARY ? INT64_MAX : engine->settings->max_bulk,
+                           unauthenticated};
+}
+
+static void refuse_bytes(Engine *engine, Client *client, Slice error) {
+    if (client->peer == PEER_USER) {
+        reply_error_bytes(&client->reply, error);
+    } else if (client->peer == PEER_PRIMARY && engine->upstream.fault.length == 0) {
+        buffer_printf(&engine->upstream.fault, "cannot read its stream: %.*s", (int)error.length,
+                      error.data);
+    }
+    client->state = CLIENT_CLOSING;
+}
+
 /* Runs one batch from the start of `input`. Returns the bytes taken, or 0 if no request is whole.
  */
 static size_t run_batch(Connection *connection, RequestBatch *batch, Slice input,
                         int64_t stop_at_us) {
     Engine *engine = &connection->server->engine;
     Client *client = &connection->client;
-    /* AUTH lifts the limits for the very next request, so until then they come one by one. */
-    bool unauthenticated = engine_needs_password(engine, client);
-    RequestLimits limits = {unauthenticated ? 1 : REQUEST_BATCH_MAX, engine->settings->max_bulk,
-                            unauthenticated};
+    RequestLimits limits = limits_for(engine, client);
     MEM_AS_BUFFERS(request_parse(batch, &connection->progress, input, &limits));
     if (batch->count == 0 && batch->error[0] != '\0') {
-        reply_error_bytes(&client->reply, (Slice){batch->error, batch->error_length});
-        client->state = CLIENT_CLOSING;
+        refuse_bytes(engine, client, (Slice){batch->error, batch->error_length});
     }
     size_t taken =
         batch->count ? engine_run(engine, client, batch->requests, batch->count, stop_at_us) : 0;
     size_t bytes = 0;
     for (size_t i = 0; i < taken; i++) {
         bytes += batch->requests[i].size;
+    }
+    if (client->peer == PEER_PRIMARY) {
+        reply_append(&connection->server->replication.history.received, (Slice){input.data, bytes});
     }
     MEM_AS_BUFFERS(request_batch_trim(batch));
     return bytes;
@@ -270,6 +287,9 @@ static void clear_replies(Connection *connection) {
             connection_finish(connection);
         }
     }
+    if (client->wrote && !connection_awaits_replicas(connection)) {
+        connection->written_offset = history_offset(connection->server);
+    }
     connection->cleared_db = client->db;
     client->wrote = false;
     reply_splice(&connection->outbox, &client->reply);
@@ -357,6 +377,7 @@ static void serve_due(uv_check_t *handle) {
         turn_hurry(server);
     }
     storage_turn(server);
+    replication_turn(server);
     while (!list_is_empty(&served)) {
         Connection *connection = CONTAINER_OF(served.next, Connection, due_link);
         list_remove(&connection->due_link);

@@ -20,6 +20,9 @@ static void sweep_one_slice(uv_idle_t *sweep) {
         }
     }
     uv_idle_stop(sweep);
+    if (effects_are_recorded(server->engine.keyspace)) {
+        turn_hurry(server); /* or what it has recorded would wait for the loop to wake */
+    }
 }
 
 static void on_tick(uv_timer_t *tick) {

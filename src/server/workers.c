@@ -90,7 +90,7 @@ static void collect(uv_async_t *handle) {
 void workers_start(Workers *workers, uv_loop_t *loop, WorkersRole role) {
     size_t count = uv_available_parallelism();
     count = count < WORKERS_MIN ? WORKERS_MIN : count > WORKERS_MAX ? WORKERS_MAX : count;
-    count = role == WORKERS_FOR_DISK ? 1 : count;
+    count = role == WORKERS_IN_ORDER ? 1 : count;
     *workers = (Workers){.executor = {submit}, .thread_count = count, .role = role};
     list_init(&workers->waiting);
     list_init(&workers->waiting_lengthy);

@@ -9,7 +9,7 @@ enum { WORKERS_MAX = 16 };
 
 typedef enum {
     WORKERS_FOR_JOBS, /* several, at low priority so that the loop goes first */
-    WORKERS_FOR_DISK, /* one, which takes its tasks in order; none is lengthy */
+    WORKERS_IN_ORDER, /* one, for tasks that wait on a disk or a socket; none counts as lengthy */
 } WorkersRole;
 
 typedef struct {

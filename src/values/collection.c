@@ -60,13 +60,44 @@ static bool is_sound(const Value *value) {
     return layout_of(value)->is_sound(value->pointer);
 }
 
+static void copy_set_member(Set *to, const Set *from, Slice member, const ValueLimits *limits) {
+    (void)from;
+    if (to->type == TYPE_NONE) {
+        *to = set_new(member, 1, limits);
+    }
+    set_add_one(to, member, limits);
+}
+
+static void copy_zset_member(Zset *to, const Zset *from, Slice member, const ValueLimits *limits) {
+    if (to->type == TYPE_NONE) {
+        *to = zset_new(member, 1, limits);
+    }
+    double score = 0;
+    zset_score(from, member, &score);
+    zset_update(to, member, &score, (ZsetRule){0}, limits);
+}
+
+static void copy_field(Hash *to, const Hash *from, Slice field, const ValueLimits *limits) {
+    if (to->type == TYPE_NONE) {
+        *to = hash_new();
+    }
+    Slice value = SLICE("");
+    hash_get(from, field, &value);
+    hash_set(to, field, value, limits);
+}
+
 #define COLLECTION_OPS                                                                             \
     encoding_name, layout_name, copy, release, count_members, memory, has_room, prefetch, is_sound
 
-const ValueOps set_ops = {"set", COLLECTION_OPS, .remove = set_remove};
-const ValueOps zset_ops = {"zset", COLLECTION_OPS, .remove = zset_remove_all,
-                           .emit_span = zset_emit, .remove_span = zset_remove_span};
-const ValueOps hash_ops = {"hash", COLLECTION_OPS, .remove = hash_remove,
+const ValueOps set_ops = {"set", COLLECTION_OPS, .remove = set_remove,
+                          .copy_member = copy_set_member};
+const ValueOps zset_ops = {"zset",
+                           COLLECTION_OPS,
+                           .remove = zset_remove_all,
+                           .copy_member = copy_zset_member,
+                           .emit_span = zset_emit,
+                           .remove_span = zset_remove_span};
+const ValueOps hash_ops = {"hash", COLLECTION_OPS, .remove = hash_remove, .copy_member = copy_field,
                            .note_deadlines = hash_note_deadlines};
 
 bool members_walk(const Value *value, Walk *walk, MemberBatch *batch) {

@@ -58,6 +58,69 @@ void deadlines_reap(Deadlines *deadlines, size_t count, Value *collection, Membe
     zset_remove_span(deadlines, (RankSpan){0, count});
 }
 
+typedef struct {
+    MemberSink sink;
+    const Value *from;
+    Value *to;
+    Deadlines *deadlines; /* of `to` */
+    const ValueLimits *limits;
+} Copier;
+
+/* The batch's scores are deadlines. */
+static void copy_members(MemberSink *sink, const MemberBatch *batch) {
+    const Copier *copier = (Copier *)sink;
+    for (size_t i = 0; i < batch->count; i++) {
+        value_copy_member(copier->to, copier->from, batch->members[i], copier->limits);
+        deadlines_set(copier->deadlines, batch->members[i], (int64_t)batch->scores[i]);
+    }
+}
+
+void deadlines_set_aside(Deadlines *deadlines, size_t count, Value *collection, Aside *aside) {
+    Copier copier = {{copy_members}, collection, &aside->members, &aside->deadlines, &limits};
+    zset_emit(deadlines, (RankSpan){0, count}, ASCENDING, &copier.sink);
+    deadlines_reap(deadlines, count, collection, NULL);
+}
+
+/* The collection has held these members in the layout that it has. */
+static const ValueLimits no_limits = {.set_intset_entries = SIZE_MAX,
+                                      .set_listpack_entries = SIZE_MAX,
+                                      .set_listpack_value = SIZE_MAX,
+                                      .zset_listpack_entries = SIZE_MAX,
+                                      .zset_listpack_value = SIZE_MAX,
+                                      .set_integer_runs = true,
+                                      .hash_listpack_entries = SIZE_MAX,
+                                      .hash_listpack_value = SIZE_MAX};
+
+static RankSpan last_aside(const Aside *aside, size_t count) {
+    size_t all = value_count(&aside->deadlines);
+    return (RankSpan){count < all ? all - count : 0, all};
+}
+
+void deadlines_copy_back(Deadlines *deadlines, size_t count, Value *collection,
+                         const Aside *aside) {
+    Copier copier = {{copy_members}, &aside->members, collection, deadlines, &no_limits};
+    zset_emit(&aside->deadlines, last_aside(aside, count), ASCENDING, &copier.sink);
+}
+
+void deadlines_move_back(Deadlines *deadlines, const Slice *named, size_t count, Value *collection,
+                         Aside *aside) {
+    for (size_t i = 0; i < count; i++) {
+        int64_t deadline = deadlines_get(&aside->deadlines, named[i]);
+        if (deadline != NO_DEADLINE) {
+            value_copy_member(collection, &aside->members, named[i], &no_limits);
+            deadlines_set(deadlines, named[i], deadline);
+        }
+    }
+    value_remove(&aside->members, named, count);
+    deadlines_clear(&aside->deadlines, named, count);
+    if (value_count(&aside->deadlines) > 0) {
+        deadlines_copy_back(deadlines, 1, collection, aside);
+        Reaper reaper = {{remove_members}, &aside->members, NULL};
+        zset_emit(&aside->deadlines, last_aside(aside, 1), ASCENDING, &reaper.sink);
+        zset_remove_span(&aside->deadlines, last_aside(aside, 1));
+    }
+}
+
 ZsetLoader *deadlines_loader_new(void) {
     return zset_loader_new(false, &limits);
 }

@@ -69,6 +69,10 @@ size_t value_remove(Value *value, const Slice *members, size_t count) {
     return ops_by_type[value->type]->remove(value, members, count);
 }
 
+void value_copy_member(Value *to, const Value *from, Slice member, const ValueLimits *limits) {
+    ops_by_type[from->type]->copy_member(to, from, member, limits);
+}
+
 void value_note_deadlines(Value *value) {
     if (ops_by_type[value->type]->note_deadlines) {
         ops_by_type[value->type]->note_deadlines(value);

@@ -19,6 +19,7 @@ typedef struct {
     bool (*is_sound)(const Value *value);
     /* NULL unless the members have names. */
     size_t (*remove)(Value *value, const Slice *members, size_t count);
+    void (*copy_member)(Value *to, const Value *from, Slice member, const ValueLimits *limits);
     /* May be NULL. Told that members are to have deadlines. */
     void (*note_deadlines)(Value *value);
     /* NULL unless the members are in order. */

@@ -90,10 +90,11 @@ static void reaping_is_recorded_but_not_done_in_a_replay(World *world) {
     keyspace_ignore_deadlines(world->keyspace, true);
     assert_int_equal(count_at(world->db, NOW + 2), 10);
     keyspace_ignore_deadlines(world->keyspace, false);
-    effects_start(world->keyspace);
+    effects_start(world->keyspace, FOR_LOG);
     assert_int_equal(count_at(world->db, NOW + 2), 8);
     Slice recorded;
-    assert_int_equal(reply_peek(effects_stream(world->keyspace), &recorded, 1, SIZE_MAX), 1);
+    assert_int_equal(reply_peek(effects_stream(world->keyspace, FOR_LOG), &recorded, 1, SIZE_MAX),
+                     1);
     Slice start = SLICE("*4\r\n$4\r\nSREM\r\n$1\r\nk\r\n");
     assert_non_null(memmem(recorded.data, recorded.length, start.data, start.length));
 }

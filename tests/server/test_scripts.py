@@ -184,7 +184,7 @@ class Stored(VolumeTest):
         self.start(ALWAYS)
         self.stop()
         self.increment().write_bytes(encode(["EVAL", SPIN, 0]))
-        self.expect_refusal_to_start(ALWAYS, "a log holds only the effects")
+        self.expect_refusal_to_start(ALWAYS, "only the effects of this command are recorded")
 
     def test_snapshot_with_a_library_opens(self) -> None:
         shutil.copy(FIXTURES / "venn-library.rdb", self.data / "dump.rdb")

@@ -15,3 +15,12 @@ uint64_t random_below(Random *random, uint64_t bound);
 
 /* Fills `out`, at most 256 bytes, from the operating system's generator. */
 void random_system_bytes(void *out, size_t size);
+
+enum { RANDOM_ID_LENGTH = 40 };
+
+/* Hexadecimal digits, as Redis names a run or a history. */
+typedef struct {
+    char text[RANDOM_ID_LENGTH + 1];
+} RandomId;
+
+RandomId random_id(void);

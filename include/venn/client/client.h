@@ -14,6 +14,9 @@ typedef enum {
     CLIENT_CLOSING, /* it gets the replies written so far and is then disconnected */
 } ClientState;
 
+/* What the other end of the connection is to this server. */
+typedef enum { PEER_USER, PEER_PRIMARY, PEER_REPLICA } Peer;
+
 typedef enum { REPLIES_ON, REPLIES_OFF, REPLIES_SKIP_NEXT } ReplyMode;
 
 /* A request and its command. One from held_command_make has its own copy of the arguments. */
@@ -32,6 +35,8 @@ typedef struct {
     size_t bytes; /* that the commands take */
 } Transaction;
 
+struct Call;
+
 /* What a blocked client waits for: by default, that one of its keys holds `type`. */
 typedef struct {
     ValueType type;
@@ -41,6 +46,8 @@ typedef struct {
     /* When it is served, the command uses keys other than one that has just been written. */
     bool uses_other_keys;
     bool is_polled; /* time alone may end it, so `is_over` is also asked at each blocking_poll */
+    /* May be NULL. Writes the reply of a wait that ends unserved, in place of a null array. */
+    void (*give_up)(struct Call *call);
 } Wait;
 
 /* The keys that one client has signed up for on one Waitlists. */
@@ -55,6 +62,7 @@ typedef enum { TOPIC_CHANNEL, TOPIC_PATTERN, TOPIC_SHARD_CHANNEL, TOPIC_KINDS } 
 typedef struct Client {
     uint64_t id;
     ClientState state;
+    Peer peer;
     Db *db;
     Reply reply;
     Reply pushes; /* messages, which join the replies between two commands */

@@ -20,7 +20,8 @@ struct Call {
     uint64_t others_errors; /* replies that were counted while it ran, and were not its own */
     bool atomic;            /* inside EXEC or a script: it may neither block nor leave the loop */
     bool was_blocked;       /* and has been shown to monitors then */
-    bool deferred;          /* the commit of a job that left the loop */
+    bool from_primary;
+    bool deferred; /* the commit of a job that left the loop */
 };
 
 /* Replies with the argument reader's error, if it has one. */

@@ -60,6 +60,17 @@ typedef struct {
 
 typedef enum { PAUSE_NONE, PAUSE_WRITES, PAUSE_ALL } Pause;
 
+/* How far the commands of a PEER_PRIMARY client have come, in offsets of its stream. */
+typedef struct {
+    uint64_t taken;
+    uint64_t applied; /* never falls within a transaction, nor after a command that failed */
+    Db *db;           /* that is selected there */
+    bool is_applying;
+    bool has_job;
+    Buffer error; /* of the command that is being applied */
+    Buffer fault; /* why no more is applied: NUL-ended, or empty. The server clears it. */
+} Upstream;
+
 typedef struct Engine Engine;
 
 /* What the server is told about the commands that run. */
@@ -94,9 +105,13 @@ struct Engine {
     Reply discarded; /* takes the replies that nobody gets */
     uint64_t last_client_id;
 
-    /* The server sets these two. */
+    Upstream upstream;
+
+    /* The server sets these four. */
     bool loading;
-    const char *write_refusal; /* the error that writes get, or NULL */
+    const char *write_refusal; /* the error that writes get because of the disk, or NULL */
+    const char *role_refusal;  /* the same because of replication */
+    bool refuses_stale;        /* only commands with CMD_STALE run */
 
     const char *busy_refusal; /* see engine_while_busy; otherwise NULL */
 

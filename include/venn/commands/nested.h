@@ -8,6 +8,7 @@ typedef struct {
     bool read_only;
     bool declares_writes; /* so it is refused beforehand, if at all, and never halfway */
     bool ignores_maxmemory;
+    bool allows_stale;
 } NestRules;
 
 typedef struct {

@@ -17,27 +17,33 @@ Reply *effect_begin(Effect *effect, size_t argc, const char *name, Slice key);
 /* Leaves it empty. */
 void effect_release(Effect *effect);
 
-/* While nobody records, effects are not even made. Starting also starts a new stream, which
+/* Each reader has a stream of its own, which it starts and stops by itself. */
+typedef enum { FOR_LOG, FOR_REPLICAS, EFFECT_READERS } EffectReader;
+
+/* While nobody records, effects are not even made. Starting again keeps what is pending, and then
  * assumes no database to be selected. */
-void effects_start(Keyspace *keyspace);
-void effects_stop(Keyspace *keyspace);
+void effects_start(Keyspace *keyspace, EffectReader reader);
+void effects_stop(Keyspace *keyspace, EffectReader reader);
+bool effects_are_recorded_for(const Keyspace *keyspace, EffectReader reader);
 bool effects_are_recorded(const Keyspace *keyspace);
 
 /* Appends the effect and leaves it empty. One of several commands becomes a transaction. */
 void effects_record(Db *db, Effect *effect);
 void effects_record_command(Db *db, const Slice *argv, size_t argc);
+/* For a command that changes no data, and that only replicas are to see. */
+void effects_tell_replicas(Keyspace *keyspace, const Slice *argv, size_t argc);
 /* What is recorded between these two is one transaction. They nest. */
 void effects_begin_group(Keyspace *keyspace);
 void effects_end_group(Keyspace *keyspace);
 /* The pending bytes of the stream that belong to no open group. */
-size_t effects_before_group(const Keyspace *keyspace);
-/* Keeps only those, and records nothing more. */
+size_t effects_before_group(const Keyspace *keyspace, EffectReader reader);
+/* Keeps only those in each stream, and records nothing more. */
 void effects_abandon_group(Keyspace *keyspace);
 
 /* What has been recorded, for the reader to consume between commands. */
-Reply *effects_stream(Keyspace *keyspace);
+Reply *effects_stream(Keyspace *keyspace, EffectReader reader);
 
-/* While a log is replayed, no key expires: the log itself says when one did. */
+/* While a stream of effects is applied, nothing expires: the stream says when something did. */
 void keyspace_ignore_deadlines(Keyspace *keyspace, bool ignore);
 /* Whether a deadline that a command sets at `now` ends its key at once. */
 bool db_deadline_is_past(const Db *db, int64_t deadline, int64_t now);

@@ -67,9 +67,14 @@ void keyspace_set_cause(Keyspace *keyspace, KeyEvent cause);
  */
 void keyspace_hold_still(Keyspace *keyspace, bool hold);
 size_t keyspace_db_count(const Keyspace *keyspace);
+size_t keyspace_key_count(const Keyspace *keyspace);
 Db *keyspace_db(const Keyspace *keyspace, size_t index);
 KeyspaceStats *keyspace_stats(Keyspace *keyspace);
 
+/* Exchanges all keys with another keyspace of as many databases. Nothing is pinned. */
+void keyspace_swap(Keyspace *keyspace, Keyspace *other, int64_t now);
+/* As keyspace_free for `other`, but leaves big work to this one's executor. */
+void keyspace_dispose_other(Keyspace *keyspace, Keyspace *other);
 /* Frees a value that no key holds, on a worker if it is big. */
 void keyspace_dispose(Keyspace *keyspace, Value value);
 

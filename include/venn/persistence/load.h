@@ -18,11 +18,13 @@ struct Load {
     bool (*progress)(Load *load);
     LibraryTaker *take_library; /* without one, a library is a fault */
     void *library_context;
+    bool keeps_expired; /* keys and members of a snapshot */
 
     uint64_t bytes_total; /* set before the first call of `progress` */
     uint64_t bytes_done;
     uint64_t keys_loaded;  /* from snapshots */
     uint64_t keys_expired; /* left out of them */
+    uint64_t stream_db;    /* see RdbOptions */
     /* After a failure: one NUL-ended line that names the file, the offset and the cause, and any
      * key with its odd bytes escaped. The caller releases it. */
     Buffer error;

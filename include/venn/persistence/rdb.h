@@ -4,24 +4,42 @@
 
 #include "venn/persistence/load.h"
 
+/* Where the deadlines of a hash's fields go. The last two are that server's own form, and raise the
+ * version if there are any such deadlines. */
+typedef enum { RDB_COMMON, RDB_FOR_REDIS, RDB_FOR_VALKEY } RdbDialect;
+
 typedef struct {
     bool compress;
     bool is_log_base;
     int64_t now;            /* for the header, and for how long keys have been idle */
     const Slice *libraries; /* the code of each function library */
     size_t library_count;
+    bool omits_keys;
+    RdbDialect dialect;
+    size_t stream_db; /* that the commands which follow a full sync start in */
 } RdbOptions;
 
 /* Writes every key, also one that has expired but is not yet reaped: a log that builds on the
  * snapshot may still refer to it. Only reads the keyspace. Returns 0 or an errno value. */
 int rdb_write(const Keyspace *keyspace, RdbOptions options, int fd);
 
-/* Adds the keys of a snapshot file. Expired ones are left out. Sets `bytes_total`. */
+/* Adds the keys of a snapshot file. Sets `bytes_total`. */
 bool rdb_load(Load *load, const char *path);
 
 /* The same for the snapshot at the start of an open file that is part of a log: expired keys are
  * kept, `bytes_total` is left alone, and `*size` tells where the snapshot ends. */
 bool rdb_load_log_base(Load *load, int fd, const char *path, uint64_t *size);
+
+/* A snapshot that is still arriving. */
+typedef struct RdbInflow RdbInflow;
+
+struct RdbInflow {
+    /* Waits for up to `size` bytes. Returns 0 at the end, or after a failure. */
+    size_t (*read)(RdbInflow *inflow, char *space, size_t size);
+};
+
+/* Loads it as it comes. What has been read beyond its end is appended to `rest`. */
+bool rdb_load_inflow(Load *load, RdbInflow *inflow, const char *name, Buffer *rest);
 
 /* Appends the payload of DUMP, which leaves out the key's own deadline. */
 void rdb_dump(Holding holding, bool compress, Buffer *payload);

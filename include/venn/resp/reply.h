@@ -41,6 +41,8 @@ void reply_count(Reply *reply, size_t value);
 void reply_bulk(Reply *reply, Slice bytes);
 void reply_text(Reply *reply, const char *text);
 void reply_bulk_integer(Reply *reply, int64_t value);
+/* An array of bulks, which is also the form of a request. */
+void reply_bulks(Reply *reply, const Slice *items, size_t count);
 
 /* These take their RESP2 form when the protocol is 2. */
 void reply_double(Reply *reply, double value);
@@ -61,6 +63,10 @@ void reply_push(Reply *reply, size_t length);
 /* RESP3 only. */
 void reply_attribute(Reply *reply, size_t pairs);
 
+/* Copies bytes as they are. */
+void reply_append(Reply *reply, Slice bytes);
+/* The same for the first pending bytes of `source`, at most `max`. Returns how many. */
+size_t reply_copy(Reply *reply, const Reply *source, size_t max);
 /* Moves all of `tail`, none of it consumed, to the end of `reply`, and leaves it empty. A long
  * tail is linked, not copied. This is how elements are written before their number is known. */
 void reply_splice(Reply *reply, Reply *tail);

@@ -29,6 +29,21 @@ size_t deadlines_clear(Deadlines *deadlines, const Slice *members, size_t count)
  * gives them to `removed`, which may be NULL. */
 void deadlines_reap(Deadlines *deadlines, size_t count, Value *collection, MemberSink *removed);
 
+/* Members that are out of their collection for a while, with their scores or values, and their
+ * deadlines. All zeros is none. */
+typedef struct {
+    Value members;
+    Deadlines deadlines;
+} Aside;
+
+/* As deadlines_reap, but keeps them. */
+void deadlines_set_aside(Deadlines *deadlines, size_t count, Value *collection, Aside *aside);
+/* Puts back up to `count`, those that are due last, and leaves them in `aside` too. */
+void deadlines_copy_back(Deadlines *deadlines, size_t count, Value *collection, const Aside *aside);
+/* Moves back those of `named` that are aside, and one more if there is one. */
+void deadlines_move_back(Deadlines *deadlines, const Slice *named, size_t count, Value *collection,
+                         Aside *aside);
+
 /* For deadlines that are read in bulk, each as a score. */
 ZsetLoader *deadlines_loader_new(void);
 /* Whether each belongs to a member of the collection. */

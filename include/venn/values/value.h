@@ -76,6 +76,8 @@ bool value_has_room(const Value *value, size_t members);
 bool value_names_members(const Value *value);
 /* Returns how many were there. */
 size_t value_remove(Value *value, const Slice *members, size_t count);
+/* Gives a member of `from`, with any score or value, to a value of the same type or of none. */
+void value_copy_member(Value *to, const Value *from, Slice member, const ValueLimits *limits);
 
 /* Members are to have deadlines, which in Redis changes the name of a hash's encoding. */
 void value_note_deadlines(Value *value);

@@ -1,0 +1,50 @@
+#include "upstream.h"
+
+#include "dispatch.h"
+#include "venn/keyspace/replica.h"
+
+static void begin_fault(Upstream *upstream, Slice name) {
+    buffer_printf(&upstream->fault, "cannot apply '%.*s': ", quoted_prefix(name, QUOTED_MAX),
+                  name.data);
+}
+
+bool upstream_refuse(Engine *engine, const HeldCommand *request) {
+    Upstream *upstream = &engine->upstream;
+    Buffer why = {0};
+    if (upstream->fault.length == 0 && replay_objects(request, CMD_FROM_PRIMARY, &why)) {
+        begin_fault(upstream, request->argv[0]);
+        buffer_printf(&upstream->fault, "%s", why.data);
+        buffer_release(&why);
+    }
+    return upstream->fault.length > 0;
+}
+
+void upstream_apply(Engine *engine, bool on) {
+    engine->upstream.is_applying = on;
+    keyspace_ignore_deadlines(engine->keyspace, on);
+}
+
+void upstream_invoke(Call *call) {
+    Keyspace *keyspace = call->engine->keyspace;
+    if (call->command->row->flags & CMD_REMOVES_MEMBERS) {
+        keyspace_expect_removal(keyspace, call->args.argv + 2, call->args.argc - 2);
+    }
+    call->command->row->handler(call);
+    keyspace_expect_removal(keyspace, NULL, 0);
+}
+
+void upstream_conclude(const Call *call) {
+    Upstream *upstream = &call->engine->upstream;
+    Slice error = buffer_slice(&upstream->error);
+    if (error.length > 0 && upstream->fault.length == 0) {
+        Slice first = call->args.argv[call->args.argc > 1];
+        begin_fault(upstream, call->args.argv[0]);
+        buffer_printf(&upstream->fault, "%.*s (for '%.*s')", quoted_length(error), error.data,
+                      quoted_prefix(first, QUOTED_MAX), first.data);
+    }
+    buffer_release(&upstream->error);
+    if (upstream->fault.length == 0 && !(call->client && call->client->transaction.open)) {
+        upstream->applied = upstream->taken;
+        upstream->db = call->client ? call->client->db : call->db;
+    }
+}

@@ -84,8 +84,11 @@ class Client(Connection):
             "string": ["GET", key],
             "set": ["SMEMBERS", key],
             "zset": ["ZRANGE", key, 0, -1, "WITHSCORES"],
+            "hash": ["HGETALL", key],
+            "list": ["LRANGE", key, 0, -1],
+            "stream": ["XRANGE", key, "-", "+"],
         }
-        value = render(self.call(*readers[kind]), any_order=kind == "set")
+        value = render(self.call(*readers[kind]), any_order=kind in ("set", "hash"))
         return f"{value} until {text_of(self.call('PEXPIRETIME', key))}"
 
     def contents(self) -> dict[str, str]:

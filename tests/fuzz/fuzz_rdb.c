@@ -1,4 +1,5 @@
-/* Whatever loads, as a snapshot or as a payload of RESTORE, is sound and can be stored again.
+/* Whatever loads, as a snapshot or as a payload of RESTORE, is sound and can be stored again. A
+ * snapshot loads the same from a connection as from a file.
  * Checksums are made to fit, so that the fuzzer reaches what lies behind them. */
 #include "fuzz/fuzz.h"
 #include "fuzz/soundness.h"
@@ -8,7 +9,13 @@
 static void try_snapshot(Slice bytes) {
     Scene first;
     scene_init(&first);
-    if (scene_load(&first, bytes)) {
+    bool loaded = scene_load(&first, bytes);
+    Scene trickled;
+    scene_init(&trickled);
+    assert_int_equal(scene_load_trickle(&trickled, bytes, 1 + bytes.length % 97), loaded);
+    assert_int_equal(trickled.load.keys_loaded, first.load.keys_loaded);
+    scene_release(&trickled);
+    if (loaded) {
         expect_sound_keyspace(first.world.keyspace, DBS);
         Scene second;
         scene_init(&second);

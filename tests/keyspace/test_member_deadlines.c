@@ -1,8 +1,7 @@
 #include "support/test.h"
-#include "venn/base/mem.h"
 #include "venn/keyspace/effects.h"
 #include "venn/keyspace/member_deadlines.h"
-#include "world.h"
+#include "world_test.h"
 
 #define KEY SLICE("k")
 
@@ -98,24 +97,6 @@ static void reaping_is_recorded_but_not_done_in_a_replay(World *world) {
     Slice start = SLICE("*4\r\n$4\r\nSREM\r\n$1\r\nk\r\n");
     assert_non_null(memmem(recorded.data, recorded.length, start.data, start.length));
 }
-
-/* The state is the test itself, which gets a world and must leave no memory behind. */
-typedef struct {
-    void (*run)(World *world);
-} Scenario;
-
-static void in_a_world(void **state) {
-    size_t memory = mem_used();
-    World world;
-    world_init(&world);
-    ((const Scenario *)*state)->run(&world);
-    world_release(&world);
-    assert_int_equal(mem_used(), memory);
-}
-
-// clang-format off
-#define WORLD_TEST(test) {#test, in_a_world, NULL, NULL, &(Scenario){test}}
-// clang-format on
 
 int main(void) {
     const struct CMUnitTest tests[] = {

@@ -51,6 +51,30 @@ static inline bool scene_load(Scene *scene, Slice snapshot) {
     return loaded;
 }
 
+typedef struct {
+    RdbInflow inflow;
+    Slice left;
+    size_t drop;
+} Trickle;
+
+static inline size_t read_drop(RdbInflow *inflow, char *space, size_t size) {
+    Trickle *trickle = (Trickle *)inflow;
+    size = size < trickle->drop ? size : trickle->drop;
+    size = size < trickle->left.length ? size : trickle->left.length;
+    slice_copy_to(space, (Slice){trickle->left.data, size});
+    trickle->left = (Slice){trickle->left.data + size, trickle->left.length - size};
+    return size;
+}
+
+/* As scene_load, from bytes that arrive `drop` at a time. */
+static inline bool scene_load_trickle(Scene *scene, Slice snapshot, size_t drop) {
+    Buffer rest = {0};
+    bool loaded = rdb_load_inflow(&scene->load, &(Trickle){{read_drop}, snapshot, drop}.inflow,
+                                  "trickle", &rest);
+    buffer_release(&rest);
+    return loaded;
+}
+
 /* The caller releases it. */
 static inline Buffer scene_save(const Scene *scene, bool compress) {
     int fd = file_holding(SLICE(""));

@@ -196,13 +196,20 @@ static void msetex(Call *call) {
     }
 }
 
+/* Without options it is its own effect, which is the cheaper one to record. */
+static void effect_of_set(const Call *call) {
+    if (call->args.argc > 3) {
+        effect_as_strings(call);
+    }
+}
+
 #define TIPS_ALL_SHARDS_SUCCEED "request_policy:multi_shard response_policy:all_succeeded"
 
 // clang-format off
 static const Command commands[] = {
     {"set", set, -3, CMD_WRITE | CMD_DENYOOM,
      {KEY_AT(1, KEY_RW | KEY_ACCESS | KEY_UPDATE | KEY_VARIABLE_FLAGS)},
-     .effect = effect_as_strings,
+     .effect = effect_of_set,
      .syntax = "key value [NX|XX|" CONDITION_SYNTAX "] [GET] [" EXPIRY_SYNTAX "|KEEPTTL]",
      .summary = "Stores a string under a key, in place of a value of any type.", .since = "1.0.0"},
     {"getset", getset, 3, CMD_WRITE | CMD_DENYOOM | CMD_FAST,

@@ -54,6 +54,26 @@ static void snapshot_comes_back_with_its_databases_and_deadlines(void **state) {
     scene_release(&saved);
 }
 
+static void snapshot_loads_as_it_arrives_in_pieces_of_any_size(void **state) {
+    (void)state;
+    Scene saved;
+    scene_init(&saved);
+    fill(&saved);
+    Buffer file = scene_save(&saved, true);
+    for (size_t drop = 1; drop < file.length * 40; drop *= 41) {
+        Scene loaded;
+        scene_init(&loaded);
+        assert_true(scene_load_trickle(&loaded, buffer_slice(&file), drop));
+        for (size_t i = 0; i < DBS; i++) {
+            db_each(keyspace_db(saved.world.keyspace, i), NOW, expect_in_db,
+                    keyspace_db(loaded.world.keyspace, i));
+        }
+        scene_release(&loaded);
+    }
+    buffer_release(&file);
+    scene_release(&saved);
+}
+
 static void expired_key_is_kept_only_in_the_base_of_a_log(void **state) {
     (void)state;
     Scene scene;
@@ -164,6 +184,7 @@ static void errors_of_the_system_are_reported(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         balanced_test(snapshot_comes_back_with_its_databases_and_deadlines),
+        balanced_test(snapshot_loads_as_it_arrives_in_pieces_of_any_size),
         balanced_test(expired_key_is_kept_only_in_the_base_of_a_log),
         balanced_test(records_that_only_the_peers_write_are_read),
         balanced_test(oldest_and_newest_versions_are_read),

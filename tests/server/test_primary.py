@@ -95,7 +95,8 @@ class Primary(VolumeTest):
         fill(client)
         client.call("FUNCTION", "LOAD", "#!lua name=lib\nredis.register_function('f', function() return 1 end)")
         for flag, contents in (("--rdb", client.contents()), ("--functions-rdb", {})):
-            subprocess.run(["redis-cli", "-p", str(self.port), flag, self.root / "got"], check=True, capture_output=True)
+            command = ["redis-cli", "-p", str(self.port), flag, str(self.root / "got")]
+            subprocess.run(command, check=True, capture_output=True)
             self.assertIn(b"name=lib", (self.root / "got").read_bytes())
             self.assertEqual(self.contents_of((self.root / "got").read_bytes()), contents)
         self.assertEqual(client.info("replication")["repl_backlog_active"], "0")

@@ -279,7 +279,8 @@ class Replica(VolumeTest):
             self.assertRegex(render(client.call("REPLICAOF", host, port)), "^-ERR Invalid master (host|port)$")
         self.assertIn("role:master", text_of(client.call("INFO")))
         start = subprocess.run([self.binary, "--replicaof", "127.0.0.1"], capture_output=True, env=self.environment())
-        self.assertEqual((start.returncode, start.stderr), (1, b"venn-server: --replicaof: it takes a host and a port\n"))
+        self.assertEqual(start.returncode, 1)
+        self.assertEqual(start.stderr, b"venn-server: --replicaof: it takes a host and a port\n")
 
     def test_a_primary_that_fails_over_promotes_it(self) -> None:
         client = self.start()

@@ -7,6 +7,7 @@
 #   make test-sanitize        those tests under ASan and UBSan, and the job tests under TSan
 #   make test-peers           compare replies and exchange files with the peers (needs micromamba)
 #   make test-peers-sanitize  a shorter comparison, on the sanitizers' builds
+#   make test-replication     replicas among Venn and the peers, Sentinel and the proxy (needs micromamba)
 #   make test-apps [ARGS=...] run eight libraries and the operators' tools on it (needs npm's packages)
 #   make test-image           build the Dockerfile and run it (needs root and micromamba)
 #   make test-package         install the package, and from a clone (needs root)
@@ -44,8 +45,9 @@ C_FILES = $(shell find src include tests -name '*.[ch]')
 PYTHON_TOOLS = $(shell find tests -name '*.py' -not -path 'tests/clients/*' -not -path 'tests/apps/*')
 SHELL_SCRIPTS = .ci/run $(wildcard packaging/debian/p*) $(shell find packaging tests -name '*.sh')
 
-.PHONY: all run test test-sanitize test-peers test-peers-sanitize bench bench-growth lint format \
-	docs clean package test-apps node-packages test-image test-package test-remote fuzz test-build asan-build tsan-build
+.PHONY: all run test test-sanitize test-peers test-peers-sanitize test-replication bench bench-growth \
+	lint format docs clean package test-apps node-packages test-image test-package test-remote fuzz \
+	test-build asan-build tsan-build
 # Several targets share a build folder and apt's lock. Each is parallel within itself.
 .NOTPARALLEL:
 
@@ -102,6 +104,11 @@ test-peers-sanitize: asan-build tsan-build
 	$(FIXED_ADDRESSES) $(DIFFERENTIAL) $(BUILD)/asan/venn-server --commands 20000
 	$(FIXED_ADDRESSES) $(DIFFERENTIAL) $(BUILD)/asan/venn-server --commands 20000 $(ALL_JOBS)
 	$(FIXED_ADDRESSES) $(DIFFERENTIAL) $(BUILD)/tsan/venn-server --commands 20000 $(ALL_JOBS)
+
+test-replication: all
+	@$(NEED) tools test sentinel proxy
+	VENN_SERVER=$(SERVER) PYTHONPATH=$(PYTHONPATH):$(CURDIR)/tests/peers \
+	$(PYTHON) -m unittest discover --start-directory tests/replication --pattern '*.py' $(ARGS)
 
 # npm installs beside the manifest, so that is copied out of the source tree.
 node-packages:

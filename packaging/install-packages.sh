@@ -31,16 +31,24 @@ is_usable() {
 }
 
 install_with_apt() {
-  local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -q -o DPkg::Lock::Timeout=300)
+  local sudo=() package apt=(env DEBIAN_FRONTEND=noninteractive apt-get -q -o DPkg::Lock::Timeout=300)
   if ((EUID != 0)); then
     command -v sudo >/dev/null || die "Packages are missing, and there is no sudo. As root, run:" \
       "  apt-get update && apt-get install $*"
+    sudo=(sudo)
     apt=(sudo "${apt[@]}")
   fi
   echo "Installing missing Debian packages: $*" >&2
   # A new system has no package lists. One broken source need not stop the installation.
   "${apt[@]}" update || echo "Some package lists were not updated; trying with the rest." >&2
   "${apt[@]}" install -y --no-install-recommends "$@"
+  # Debian starts a new package's service. The tests run their own Sentinel, proxy and exporter.
+  for package; do
+    if [[ -x /etc/init.d/$package ]]; then
+      "${sudo[@]}" /usr/sbin/invoke-rc.d --quiet "$package" stop
+      "${sudo[@]}" /usr/sbin/update-rc.d "$package" disable
+    fi
+  done
 }
 
 (($# > 0)) || die "Usage: $0 GROUP..."

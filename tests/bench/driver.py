@@ -22,7 +22,7 @@ class Row(NamedTuple):
     target: float | None  # a row without one is only shown
     figures: Sequence[float]  # the server's, then each peer's
     answers: Sequence[object]
-    ceiling: bool = False  # the target is the most that the server's figure may be, not a lead
+    ceiling: str = ""  # a unit, if the target is the most that the server's figure may be, not a lead
 
 
 def cpu_seconds(server: Server) -> float:

@@ -152,4 +152,4 @@ def pause(servers: list[Server], size: int, only: str) -> Iterator[Row]:
             return [pinger.worst * 1e3]
 
         (figures,) = medians(servers, trial)
-        yield Row(f"pause {workload.name}", CEILING_MS, figures, [answers[server] for server in servers], True)
+        yield Row(f"pause {workload.name}", CEILING_MS, figures, [answers[server] for server in servers], "ms")

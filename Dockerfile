@@ -8,6 +8,35 @@ RUN packaging/install-packages.sh build
 COPY . .
 RUN make && cmake --install build --component server --strip --prefix /staged
 
+# Debian's Sentinel and proxy, for the `failover` and `sharded` profiles of compose.yaml.
+FROM $BASE AS companion
+COPY packaging/debian-packages packaging/install-packages.sh /tmp/
+
+FROM companion AS sentinel
+RUN /tmp/install-packages.sh sentinel \
+    && apt-get clean \
+    && rm -r /var/lib/apt/lists/* \
+    && install -d -o redis -g redis /data
+COPY packaging/compose/sentinel.conf /etc/sentinel.conf
+USER redis
+WORKDIR /data
+VOLUME /data
+EXPOSE 26379
+# A Sentinel keeps what it has learnt in its configuration file.
+CMD ["sh", "-c", "test -e sentinel.conf || cp /etc/sentinel.conf .; exec redis-sentinel sentinel.conf"]
+
+FROM companion AS proxy
+RUN /tmp/install-packages.sh proxy \
+    && apt-get clean \
+    && rm -r /var/lib/apt/lists/*
+COPY packaging/compose/nutcracker.yml /etc/nutcracker/
+USER nobody
+EXPOSE 22121
+# nutcracker has no handler for SIGTERM, and a container's first process ignores such a signal.
+STOPSIGNAL SIGINT
+CMD ["nutcracker", "--conf-file", "/etc/nutcracker/nutcracker.yml", "--stats-addr", "127.0.0.1"]
+
+# The server comes last, so that it is what a build without a target makes.
 FROM $BASE
 COPY packaging/debian-packages packaging/install-packages.sh /tmp/
 # The user has the name and number that it has in Redis's image, so that volumes fit both.

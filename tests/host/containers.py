@@ -51,6 +51,12 @@ class Store:
     def __call__(self, *arguments: str) -> str:
         return output(*self.buildah, *arguments)
 
+    def container_of(self, image: str) -> str:
+        container = self("from", "--pull-never", image)
+        # Unlike Docker, buildah would mount a volume of its own over the one that it is given.
+        self("config", "--volume", "/data-", container)
+        return container
+
     def command(self, container: str, words: Sequence[str], options: Sequence[str] = ()) -> list[str]:
         return [*self.buildah, "run", "--isolation", "chroot", *options, container, "--", *words]
 

@@ -16,6 +16,7 @@ from pathlib import Path
 
 from containers import BASE, PROJECT, Store, output, running
 from network import REMOTE, leave_the_machines_network
+from stack import Stack
 from volume import wait_for
 
 REDIS_USER = 999
@@ -32,13 +33,14 @@ class Image(unittest.TestCase):
     @classmethod
     def setUpClass(cls) -> None:
         cls.store = Store()
-        cls.store("build", "--isolation", "chroot", "--build-arg", f"BASE={BASE}", "--tag", "venn", str(PROJECT))
+        build = ["build", "--isolation", "chroot", "--build-arg", f"BASE={BASE}"]
+        cls.store(*build, "--tag", "venn", str(PROJECT))
+        for stage in ("sentinel", "proxy"):
+            cls.store(*build, "--tag", stage, "--target", stage, str(PROJECT))
         config = json.loads(cls.store("inspect", "--type", "image", "venn"))["OCIv1"]["config"]
         cls.entry_point, cls.default_command, cls.environment = config["Entrypoint"], config["Cmd"], config["Env"]
-        cls.container = cls.store("from", "--pull-never", "venn")
+        cls.container = cls.store.container_of("venn")
         assert list(config["Volumes"]) == ["/data"]
-        # Unlike Docker, buildah would mount a volume of its own over the one that it is given.
-        cls.store("config", "--volume", "/data-", cls.container)
         prefix = Path(cls.enterClassContext(tempfile.TemporaryDirectory()), "compose")
         output("micromamba", "create", "-y", "-q", "-p", prefix, "-c", "conda-forge", "docker-compose")
         cls.compose = prefix / "bin" / "docker-compose"
@@ -152,6 +154,70 @@ class Image(unittest.TestCase):
             self.cli("SADD tags a")
             address = services["exporter"]["environment"]["REDIS_ADDR"].replace("venn", REMOTE)
             self.assertLessEqual({"redis_up 1", 'redis_db_keys{db="db0"} 1'}, set(metrics_of(address)))
+
+    @contextlib.contextmanager
+    def stack(self, profile: str) -> Iterator[Stack]:
+        listing = output(self.compose, "-f", PROJECT / "compose.yaml", "--profile", profile, "config", "--format=json")
+        with Stack(self.store, json.loads(listing), profile) as stack:
+            stack.up()
+            try:
+                yield stack
+            except AssertionError as error:
+                error.add_note(stack.logs())
+                raise
+
+    def await_reply(self, address: str, arguments: str, wanted: str) -> None:
+        command = self.store.command(self.container, ["redis-cli", "-h", address, *arguments.split()])
+        wait_for(lambda: wanted in " ".join(subprocess.run(command, capture_output=True, text=True).stdout.split()),
+                 f"{address} to answer {arguments} with {wanted}")
+
+    def test_failover_profile_replaces_its_primary_and_keeps_the_roles_through_restarts(self) -> None:
+        with self.stack("failover") as stack:
+            nodes, sentinels = ([name for name in stack.services if kind in name] for kind in ("node", "sentinel"))
+            first = stack.address("node-1")
+            stack.start(*nodes)
+            self.await_reply(first, "INFO replication", "connected_slaves:2")
+            stack.start(*sentinels)
+            for name in sentinels:
+                self.await_reply(stack.address(name), "-p 26379 SENTINEL MASTER venn",
+                                 "num-slaves 2 num-other-sentinels 2")
+            self.inside(f"redis-cli -h {first} SADD tags a b")
+            for name in nodes:
+                self.await_reply(stack.address(name), "SCARD tags", "2")
+
+            stack.kill("node-1")
+            watcher = stack.address("sentinel-1")
+            question = f"redis-cli -h {watcher} -p 26379 SENTINEL GET-MASTER-ADDR-BY-NAME venn"
+            wait_for(lambda: self.inside(question).split()[0] != first, "a failover")
+            (promoted,) = (name for name in nodes if stack.address(name) == self.inside(question).split()[0])
+            second = stack.address(promoted)
+            self.assertEqual(self.inside(f"redis-cli -h {second} SADD tags c"), "1")
+            for name in (promoted, "sentinel-1"):
+                stack.kill(name)
+                stack.start(name)
+            stack.start("node-1")
+            self.await_reply(second, "ROLE", "master")
+            self.await_reply(watcher, "-p 26379 SENTINEL GET-MASTER-ADDR-BY-NAME venn", second)
+            self.await_reply(first, "ROLE", f"slave {second} 6379 connected")
+            self.await_reply(first, "SCARD tags", "3")
+
+    def test_sharded_profile_spreads_keys_and_keeps_those_of_a_tag_together(self) -> None:
+        with self.stack("sharded") as stack:
+            (port,) = (port for service in stack.services.values() for port in service.get("ports", []))
+            self.assertEqual(port["host_ip"], "127.0.0.1")
+            shards = [stack.address(name) for name in stack.services["proxy"]["depends_on"]]
+            stack.start(*stack.services)
+            for shard in shards:
+                self.await_reply(shard, "PING", "PONG")
+            self.await_reply(stack.address("proxy"), f"-p {port['target']} PING", "PONG")
+            cli = f"redis-cli -h {stack.address('proxy')} -p {port['target']}"
+            self.assertEqual(self.inside(f"{cli} MSET {' '.join(f'key{n} 1' for n in range(30))}"), "OK")
+            sizes = [int(self.inside(f"redis-cli -h {shard} DBSIZE")) for shard in shards]
+            self.assertEqual((len(sizes), sum(sizes), 0 in sizes), (3, 30, False))
+            keys = [f"{{week}}:{number}" for number in range(6)]
+            for key in keys:
+                self.inside(f"{cli} SADD {key} {key}")
+            self.assertCountEqual(self.inside(f"{cli} SUNION {' '.join(keys)}").split(), keys)
 
 
 def metrics_of(address: str) -> list[str]:

@@ -53,6 +53,10 @@ class Replica(VolumeTest):
         self.listener.settimeout(PATIENCE_SECONDS)
         self.follow = f"REPLICAOF 127.0.0.1 {self.listener.getsockname()[1]}"
 
+    def command(self, flags: str, port: int) -> list[str]:
+        binary, *rest = super().command(flags, port)
+        return [binary, *map(str, self.root.glob("*.conf")), *rest]
+
     def accept(self) -> Leader:
         return self.enterContext(contextlib.closing(Leader(self.listener.accept()[0])))
 
@@ -264,7 +268,6 @@ class Replica(VolumeTest):
     def test_the_configuration_file_follows_the_role(self) -> None:
         file = self.root / "venn.conf"
         file.write_text("hz 10\n")
-        self.command = lambda flags, port: [self.binary, str(file), *VolumeTest.command(self, flags, port)[1:]]
         client = self.start()
         client.do("MULTI", self.follow, "CONFIG REWRITE", "CLIENT KILL TYPE normal", "EXEC")
         self.assertIn(self.follow.lower(), file.read_text())
@@ -275,7 +278,7 @@ class Replica(VolumeTest):
 
     def test_a_bad_address_changes_nothing(self) -> None:
         client = self.start()
-        for host, port in (("a\nb", 1), ("", 1), ("x" * 256, 1), ("127.0.0.1", 65536), ("127.0.0.1", "x")):
+        for host, port in (("a\nb", "1"), ("", "1"), ("x" * 256, "1"), ("127.0.0.1", "65536"), ("127.0.0.1", "x")):
             self.assertRegex(render(client.call("REPLICAOF", host, port)), "^-ERR Invalid master (host|port)$")
         self.assertIn("role:master", text_of(client.call("INFO")))
         start = subprocess.run([self.binary, "--replicaof", "127.0.0.1"], capture_output=True, env=self.environment())

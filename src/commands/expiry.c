@@ -87,8 +87,8 @@ bool expiry_resolve_for_member(Call *call, Expiry expiry, int64_t *deadline) {
         reply_error(call->reply, "ERR invalid expire time, must be >= 0");
         return false;
     }
-    /* Valkey has no such limit, and its log must load. */
-    int64_t max = call->engine->loading ? INT64_MAX : MEMBER_DEADLINE_MAX;
+    /* Valkey has no such limit. */
+    int64_t max = engine_is_repeating(call->engine) ? INT64_MAX : MEMBER_DEADLINE_MAX;
     if (!resolve(call, expiry, 0, max, deadline)) {
         return false;
     }

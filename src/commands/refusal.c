@@ -146,7 +146,7 @@ bool request_refuse(Engine *engine, Client *client, const HeldCommand *request) 
 
 bool call_finds_room(Call *call) {
     Engine *engine = call->engine;
-    if (engine->settings->memory.bytes == 0 || engine->loading || call->from_primary) {
+    if (engine->settings->memory.bytes == 0 || engine_is_repeating(engine)) {
         return true;
     }
     Room room = keyspace_make_room(engine->keyspace, call->now);

@@ -75,7 +75,7 @@ static void settle_limit(Call *call, Change *change, bool needs_goal) {
                   "ERR syntax error, LIMIT cannot be used without specifying a trimming strategy");
     } else if (needs_goal && trim->goal == TRIM_NOTHING) {
         args_fail(&call->args, "ERR syntax error, XTRIM must be called with a trimming strategy");
-    } else if (change->limit >= 0 && !trim->is_rough && !call->engine->loading) {
+    } else if (change->limit >= 0 && !trim->is_rough && !engine_is_repeating(call->engine)) {
         args_fail(&call->args,
                   "ERR syntax error, LIMIT cannot be used without the special ~ option");
     }
@@ -184,7 +184,7 @@ static void read_given_id(Call *call, Change *change) {
     change->numbering = form == ID_WHOLE ? NUMBERED_BY_CLIENT : NUMBERED_IN_MILLISECOND;
     if (form == ID_INVALID) {
         args_fail(&call->args, ERROR_STREAM_ID);
-    } else if (change->producer_at > 0 && !call->engine->loading) {
+    } else if (change->producer_at > 0 && !engine_is_repeating(call->engine)) {
         args_fail(&call->args,
                   "ERR syntax error, IDMP/IDMPAUTO can be used only with auto-generated IDs");
     }
@@ -227,7 +227,8 @@ static Message message_of(const Change *change, const Slice *argv) {
     return (Message){argv[change->producer_at], change->mark};
 }
 
-/* Replies to a message that has been added before. In a log, only such a one has no id. */
+/* Replies to a message that has been added before. Where it is repeated, only such a one has no id.
+ */
 static bool answer_duplicate(Call *call, Change *change) {
     const Slice *argv = call->args.argv;
     change->mark = change->names_message
@@ -235,7 +236,7 @@ static bool answer_duplicate(Call *call, Change *change) {
                        : message_mark_of_content(argv + change->words_at, change->word_count);
     StreamId id = STREAM_ID_MIN;
     bool is_duplicate =
-        call->engine->loading
+        engine_is_repeating(call->engine)
             ? change->numbering == NUMBERED_BY_CLOCK
             : change->stream && stream_recall(change->stream, message_of(change, argv), call->now,
                                               call_limits(call), &id);

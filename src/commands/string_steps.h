@@ -53,10 +53,10 @@ static inline Value string_of_float(long double number, Slice key) {
     return string_make_text((Slice){room, number_format_long_double(number, room)}, key.length);
 }
 
-/* A log may have been written under a higher limit than today's. */
+/* A log or a primary may have had a higher limit. */
 static inline size_t longest_string(const Engine *engine) {
     size_t limit = engine->settings->max_bulk;
-    return engine->loading && limit < UINT32_MAX ? UINT32_MAX : limit;
+    return engine_is_repeating(engine) && limit < UINT32_MAX ? UINT32_MAX : limit;
 }
 
 /* The bytes of a string that may be NULL. */

@@ -50,9 +50,10 @@ const Slice *scripting_libraries(const Scripting *scripting, size_t *count) {
 
 /* A library that once loaded in time must not keep a slow machine from starting. */
 LoadManner scripting_load_manner(Scripting *scripting, bool replaces) {
-    enum { FROM_CLIENT_MS = 500, FROM_FILE_MS = 30 * 1000 };
+    enum { FROM_CLIENT_MS = 500, REPEATED_MS = 30 * 1000 };
     return (LoadManner){&scripting->function_vm,
-                        scripting->engine->loading ? FROM_FILE_MS : FROM_CLIENT_MS, replaces};
+                        engine_is_repeating(scripting->engine) ? REPEATED_MS : FROM_CLIENT_MS,
+                        replaces};
 }
 
 bool scripting_add_library(Scripting *scripting, Slice code, Buffer *why) {

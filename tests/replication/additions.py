@@ -101,7 +101,7 @@ class ToPeers(ReplicationTest):
                     require_copies(primary, replica)
                 self.assertEqual(replica.info("errorstats"), {})
 
-    def test_peer_logs_and_skips_a_members_deadline_and_keeps_the_member(self) -> None:
+    def test_peer_logs_and_skips_a_members_deadline_with_the_rest_of_its_transaction(self) -> None:
         for peer in PEERS:
             with self.running(VENN, peer) as (primary, replica):
                 replica.follow(primary.port)
@@ -112,7 +112,7 @@ class ToPeers(ReplicationTest):
                     primary.do(line)
                     catch_up(primary, replica)
                     self.assertIn(f"unknown command '{sent}'", replica.log()[seen:].lower())
-                self.assertEqual(replica.batch("SISMEMBER mon new", "SCARD mon", "ZCARD now"), [":1", ":4", ":4"])
+                self.assertEqual(replica.batch("SISMEMBER mon new", "SCARD mon", "ZCARD now"), [":0", ":3", ":4"])
                 self.assertEqual(primary.syncs(), (1, 0))
 
     def test_member_leaves_a_peer_when_venn_expires_it(self) -> None:

@@ -23,6 +23,7 @@ REDIS, VALKEY = PEERS = [peer._replace(flags=(*peer.flags, "--repl-diskless-sync
 # A primary, then its replica.
 PAIRS = [(VENN, VENN), (REDIS, VENN), (VALKEY, VENN), (VENN, REDIS), (VENN, VALKEY)]
 
+LATEST_DEADLINE = 2**46 - 1  # for a field. Valkey allows later ones, which Venn brings forward.
 # For each type, how to list its members and how to ask for their deadlines.
 Readers = dict[bytes, tuple[str, tuple[int, ...], str, str]]
 FIELD_DEADLINES: Readers = {b"hash": ("HKEYS", (), "HPEXPIRETIME", "FIELDS")}
@@ -67,7 +68,8 @@ class Instance(Client):
                 lister, bounds, reader, word = readers[item.type_name]
                 members = sorted(texts(pipeline(self, [["SELECT", database], [lister, key, *bounds]])[1]))
                 times = texts(pipeline(self, [[reader, key, word, len(members), *members]])[0])
-                if deadlines := [pair for pair in zip(members, times, strict=True) if pair[1] != b"-1"]:
+                if deadlines := [(member, min(int(time), LATEST_DEADLINE))
+                                 for member, time in zip(members, times, strict=True) if time != b"-1"]:
                     found[database, key] = item._replace(value=[deadlines, item.value])
         self.do("SELECT 0")
         return found

@@ -192,6 +192,15 @@ class Replica(VolumeTest):
                 self.assertEqual(client.ask("KEYS *"), '*["a"]')
                 self.assertRegex(client.ask("PSYNC ? -1"), "^-NOMASTERLINK")
 
+    def test_forms_and_sizes_that_only_a_primary_may_send(self) -> None:
+        client = self.start("--proto-max-bulk-len 1mb")
+        leader = self.link(client)
+        leader.apply("XADD x IDMP p first 1-1 a b", "XADD x IDMP p first * a b", "XADD x MAXLEN = 5 LIMIT 1 2-1 a b",
+                     "XADD x 3-1 a b", "XTRIM x MAXLEN = 2 LIMIT 9", "HSET h f 1", f"HPEXPIREAT h {2**50} FIELDS 1 f",
+                     f"SETRANGE s {2**21} a", "APPEND s b", f"SETBIT b {2**24} 1")
+        self.assertEqual(client.batch("XLEN x", "HPEXPIRETIME h FIELDS 1 f", "STRLEN s", "BITCOUNT b"),
+                         [":2", f"*[:{2**46 - 1}]", f":{2**21 + 2}", ":1"])
+
     def test_what_has_expired_is_hidden_and_left_to_the_primary(self) -> None:
         client = self.start("--maxmemory 1 --maxmemory-policy allkeys-random")
         leader = self.link(client)

@@ -126,6 +126,12 @@ struct Engine {
     size_t timed_calls;  /* how often it has run since */
 };
 
+/* The running command comes from a log or a primary. It has been accepted once, perhaps by Redis or
+ * Valkey or under other limits, and is in the form in which they record it. */
+static inline bool engine_is_repeating(const Engine *engine) {
+    return engine->loading || engine->upstream.is_applying;
+}
+
 /* Registers the commands of this layer. The engine must not move afterwards. */
 void engine_init(Engine *engine, const EngineSettings *settings, Executor *executor,
                  void (*resumed)(Client *client));

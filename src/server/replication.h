@@ -103,8 +103,8 @@ typedef struct {
 } Replication;
 
 #define FOR_EACH_REPLICA(replica, server)                                                          \
-    for (Replica *replica = replica_after(server, NULL), *following;                               \
-         replica && (following = replica_after(server, replica), true); (replica) = following)
+    for (Replica * (replica) = replica_after(server, NULL), *following;                            \
+         (replica) && (following = replica_after(server, replica), true); (replica) = following)
 
 /* replication.c */
 

@@ -7,7 +7,10 @@
  * arrival, the first parked client therefore runs at the latest when today's jobs are done.
  *
  * A command also waits here while one of its keys has more due members than one step can reap.
- * Each of its tries takes another step. */
+ * Each of its tries takes another step.
+ *
+ * A primary does not slow down for its replica. So once jobs have held its stream up, that stream
+ * *catches up*: for a few times as long as it has waited, nobody else starts a job. */
 #include "gate.h"
 
 #include "access.h"
@@ -59,7 +62,7 @@ static bool is_spoken_for(void *context, Access access) {
 
 bool gate_may_pin(const Call *call) {
     const Jobs *jobs = &call->engine->jobs;
-    if (is_behind_others(call)) {
+    if (is_behind_others(call) || (call->engine->upstream.catch_up_by_us && !call->from_primary)) {
         return false;
     }
     return jobs->running_count == 0 ||
@@ -96,6 +99,9 @@ static void park(const Call *call, bool joins) {
     if (is_behind_others(call)) {
         gate_defer(call);
         return;
+    }
+    if (call->from_primary) {
+        call->engine->upstream.parked_us = call->engine->now_us;
     }
     park_on(&jobs->parked, call);
     jobs->joiners += joins;
@@ -168,10 +174,20 @@ void gate_unpark(Engine *engine, Client *client) {
     client->state = CLIENT_READY;
 }
 
+static void begin_catch_up(Upstream *upstream, int64_t now_us) {
+    enum { TIMES_THE_WAIT = 4 };
+    int64_t from = upstream->catch_up_by_us > now_us ? upstream->catch_up_by_us : now_us;
+    upstream->catch_up_by_us = from + TIMES_THE_WAIT * (now_us - upstream->parked_us);
+    upstream->parked_us = 0;
+}
+
 static void retry(Engine *engine, Client *client) {
     gate_unpark(engine, client);
     client_admit_pushes(client);
     engine_tick(engine, client->held.command);
+    if (client->peer == PEER_PRIMARY && engine->upstream.parked_us) {
+        begin_catch_up(&engine->upstream, engine->now_us);
+    }
     HeldCommand request = client->held;
     engine->jobs.retried = client;
     /* The server may have become a replica meanwhile. */
@@ -205,7 +221,7 @@ void engine_retry_parked(Engine *engine) {
     }
 }
 
-void gate_reopen(Engine *engine) {
+static void make_parked_due(Engine *engine) {
     Link *front = engine->jobs.retrying.next;
     /* A client must yield only to the claims of those before it. */
     while (!list_is_empty(&engine->jobs.parked)) {
@@ -214,5 +230,14 @@ void gate_reopen(Engine *engine) {
         list_remove(&client->parked_link);
         list_append(front, &client->parked_link);
     }
+}
+
+void gate_reopen(Engine *engine) {
+    make_parked_due(engine);
     engine_retry_parked(engine);
+}
+
+void engine_end_catch_up(Engine *engine) {
+    engine->upstream.catch_up_by_us = 0;
+    make_parked_due(engine);
 }

@@ -145,7 +145,8 @@ static void geodist(Call *call) {
 
 // clang-format off
 static const Command commands[] = {
-    {"geoadd", geoadd, -5, CMD_WRITE | CMD_DENYOOM, {KEY_AT(1, KEY_RW | KEY_UPDATE)},
+    {"geoadd", geoadd, -5, CMD_WRITE | CMD_DENYOOM | CMD_NAMES_MEMBERS,
+     {KEY_AT(1, KEY_RW | KEY_UPDATE)},
      .syntax = "key [NX|XX] [CH] longitude latitude member [longitude latitude member ...]",
      .event = "zadd", .member_index = -1,
      .summary = "Adds places to a sorted set, or moves them.", .since = "3.2.0"},

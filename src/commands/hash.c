@@ -288,12 +288,9 @@ static void hscan(Call *call) {
     collection_scan(call, TYPE_HASH);
 }
 
-enum {
-    SETS = CMD_WRITE | CMD_DENYOOM | CMD_FAST,
-    READS = CMD_READONLY | CMD_FAST,
-    KEY_COUNTER = KEY_RW | KEY_ACCESS | KEY_UPDATE
-};
+enum { READS = CMD_READONLY | CMD_FAST, KEY_COUNTER = KEY_RW | KEY_ACCESS | KEY_UPDATE };
 
+#define SETS (CMD_WRITE | CMD_DENYOOM | CMD_FAST | CMD_NAMES_MEMBERS)
 #define ANY_ORDER "nondeterministic_output_order"
 
 // clang-format off
@@ -330,13 +327,13 @@ static const Command commands[] = {
     {"hstrlen", hstrlen, 3, READS, {KEY_AT(1, KEY_RO)},
      .syntax = "key field", .member_index = 2,
      .summary = "Returns the length of a field's value.", .since = "3.2.0"},
-    {"hgetex", hgetex, -5, CMD_WRITE | CMD_FAST, {KEY_AT(1, KEY_COUNTER)},
+    {"hgetex", hgetex, -5, CMD_WRITE | CMD_FAST | CMD_NAMES_MEMBERS, {KEY_AT(1, KEY_COUNTER)},
      .syntax = "key [" EXPIRY_SYNTAX "|PERSIST] " FIELDS_SYNTAX, .type = TYPE_HASH,
      .summary = "Returns fields' values, and changes their deadline.", .since = "8.0.0"},
-    {"hgetdel", hgetdel, -5, CMD_WRITE | CMD_FAST, {KEY_AT(1, KEY_POP)},
+    {"hgetdel", hgetdel, -5, CMD_WRITE | CMD_FAST | CMD_NAMES_MEMBERS, {KEY_AT(1, KEY_POP)},
      .syntax = "key " FIELDS_SYNTAX, .type = TYPE_HASH, .event = "hdel",
      .summary = "Removes fields, and returns their values.", .since = "8.0.0"},
-    {"hdel", hdel, -3, CMD_WRITE | CMD_FAST | CMD_REMOVES_MEMBERS, {KEY_AT(1, KEY_RW | KEY_DELETE)},
+    {"hdel", hdel, -3, CMD_WRITE | CMD_FAST | CMD_NAMES_MEMBERS, {KEY_AT(1, KEY_RW | KEY_DELETE)},
      .syntax = "key field [field ...]", .member_index = 2,
      .summary = "Removes fields, and counts those that were there.", .since = "2.0.0"},
     {"hlen", hlen, 2, READS, {KEY_AT(1, KEY_RO)},

@@ -35,11 +35,12 @@ static void type(Call *call) {
 
 // clang-format off
 static const Command commands[] = {
-    {"del", del, -2, CMD_WRITE | CMD_KEYSPACE, {KEYS_FROM(1, -1, 1, KEY_RM | KEY_DELETE)},
+    {"del", del, -2, CMD_WRITE | CMD_KEYSPACE | CMD_NAMES_MEMBERS,
+     {KEYS_FROM(1, -1, 1, KEY_RM | KEY_DELETE)},
      .syntax = "key [key ...]",
      .summary = "Deletes keys. A big value is freed in the background.", .since = "1.0.0",
      .tips = TIPS_SUM_OF_SHARDS},
-    {"unlink", del, -2, CMD_WRITE | CMD_FAST | CMD_KEYSPACE,
+    {"unlink", del, -2, CMD_WRITE | CMD_FAST | CMD_KEYSPACE | CMD_NAMES_MEMBERS,
      {KEYS_FROM(1, -1, 1, KEY_RM | KEY_DELETE)},
      .syntax = "key [key ...]",
      .summary = "The same as DEL.", .since = "4.0.0", .tips = TIPS_SUM_OF_SHARDS},

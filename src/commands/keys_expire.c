@@ -93,10 +93,8 @@ static void pexpiretime(Call *call) {
     reply_deadline(call, 0, 1);
 }
 
-enum {
-    SETS = CMD_WRITE | CMD_FAST | CMD_KEYSPACE,
-    READS = CMD_READONLY | CMD_FAST | CMD_KEYSPACE,
-};
+#define SETS (CMD_WRITE | CMD_FAST | CMD_KEYSPACE | CMD_NAMES_MEMBERS)
+#define READS (CMD_READONLY | CMD_FAST | CMD_KEYSPACE)
 
 // clang-format off
 static const Command commands[] = {

@@ -133,7 +133,8 @@ static void pexpiretime(Call *call) {
 
 // clang-format off
 #define SETS(name, handler, arity, words, text, type_, version) \
-    {name, handler, arity, CMD_WRITE | CMD_FAST, {KEY_AT(1, KEY_RW | KEY_UPDATE)}, \
+    {name, handler, arity, CMD_WRITE | CMD_FAST | CMD_NAMES_MEMBERS, \
+     {KEY_AT(1, KEY_RW | KEY_UPDATE)}, \
      .syntax = "key " words, .summary = "" text, .since = (version), .type = (type_), \
      .member_index = -1}
 #define READS(name, handler, tips_, words, text, type_, version) \

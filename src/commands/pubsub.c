@@ -73,6 +73,7 @@ static void send_message(Call *call, TopicKind kind) {
     const Slice *parts = args_span(&call->args, 2);
     reply_count(call->reply, pubsub_publish(&call->engine->pubsub, kind, parts[0], parts[1]));
     effects_tell_replicas(call->engine->keyspace, call->args.argv, call->args.argc);
+    call->client->wrote |= effects_are_recorded_for(call->engine->keyspace, FOR_REPLICAS);
 }
 
 static void list_channels(Call *call, TopicKind kind) {

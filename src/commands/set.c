@@ -30,7 +30,7 @@ static void commit_conversion(void *state, Call *call) {
         return;
     }
     call_set_event(call, NULL);
-    db_replace(call->db, key, db_find(call->db, key, call->now), conversion->set);
+    db_replace_layout(call->db, key, conversion->set);
     call_set_event(call, call->command->event.name);
     call->args.next = 1;
     call->command->row->handler(call);
@@ -225,20 +225,23 @@ static void sscan(Call *call) {
     collection_scan(call, TYPE_SET);
 }
 
+#define ADDS (CMD_WRITE | CMD_DENYOOM | CMD_FAST | CMD_NAMES_MEMBERS)
+
 // clang-format off
 static const Command commands[] = {
-    {"sadd", sadd, -3, CMD_WRITE | CMD_DENYOOM | CMD_FAST, {KEY_AT(1, KEY_RW | KEY_INSERT)},
+    {"sadd", sadd, -3, ADDS, {KEY_AT(1, KEY_RW | KEY_INSERT)},
      .syntax = "key member [member ...]", .member_index = 2,
      .summary = "Adds members, and counts those that are new.", .since = "1.0.0"},
-    {"saddex", saddex, -5, CMD_WRITE | CMD_DENYOOM | CMD_FAST, {KEY_AT(1, KEY_RW | KEY_UPDATE)},
+    {"saddex", saddex, -5, ADDS, {KEY_AT(1, KEY_RW | KEY_UPDATE)},
      .event = "sadd",
      .syntax = "key [MNX|MXX] [" EXPIRY_SYNTAX "|KEEPTTL] " MEMBERS_SYNTAX,
      .type = TYPE_SET, .member_index = -1,
      .summary = "Adds members, and sets their deadline.", .since = "8.12.0"},
-    {"srem", srem, -3, CMD_WRITE | CMD_FAST | CMD_REMOVES_MEMBERS, {KEY_AT(1, KEY_RW | KEY_DELETE)},
+    {"srem", srem, -3, CMD_WRITE | CMD_FAST | CMD_NAMES_MEMBERS, {KEY_AT(1, KEY_RW | KEY_DELETE)},
      .syntax = "key member [member ...]", .member_index = 2,
      .summary = "Removes members, and counts those that were there.", .since = "1.0.0"},
-    {"smove", smove, 4, CMD_WRITE | CMD_FAST, {KEY_AT(1, KEY_POP), KEY_AT(2, KEY_RW | KEY_INSERT)},
+    {"smove", smove, 4, CMD_WRITE | CMD_FAST | CMD_NAMES_MEMBERS,
+     {KEY_AT(1, KEY_POP), KEY_AT(2, KEY_RW | KEY_INSERT)},
      .syntax = "source destination member", .member_index = 3,
      .summary = "Moves a member from one set to another.", .since = "1.0.0"},
     {"scard", scard, 2, CMD_READONLY | CMD_FAST, {KEY_AT(1, KEY_RO)},

@@ -54,6 +54,9 @@ static void run_queue(Call *call) {
         call->engine->timed = queued.command;
         call_invoke(&queued);
         engine_tick_after(call->engine, call->client, &transaction->commands[i], NULL);
+        if (call->from_primary && call->engine->upstream.fault.length > 0) {
+            break;
+        }
     }
     effects_end_group(call->engine->keyspace);
     call->engine->timed = call->command;

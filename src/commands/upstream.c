@@ -26,11 +26,11 @@ void upstream_apply(Engine *engine, bool on) {
 
 void upstream_invoke(Call *call) {
     Keyspace *keyspace = call->engine->keyspace;
-    if (call->command->row->flags & CMD_REMOVES_MEMBERS) {
-        keyspace_expect_removal(keyspace, call->args.argv + 2, call->args.argc - 2);
+    if (call->command->row->flags & CMD_NAMES_MEMBERS) {
+        keyspace_expect_members(keyspace, call->args.argv + 2, call->args.argc - 2);
     }
     call->command->row->handler(call);
-    keyspace_expect_removal(keyspace, NULL, 0);
+    keyspace_expect_members(keyspace, NULL, 0);
 }
 
 void upstream_conclude(const Call *call) {

@@ -200,7 +200,8 @@ static void foresee_member(Args *args, ZsetForecast *forecast) {
     (void)forecast;
 }
 
-enum { ADDS = CMD_WRITE | CMD_DENYOOM | CMD_FAST, READS = CMD_READONLY | CMD_FAST };
+#define ADDS (CMD_WRITE | CMD_DENYOOM | CMD_FAST | CMD_NAMES_MEMBERS)
+#define READS (CMD_READONLY | CMD_FAST)
 
 // clang-format off
 static const Command commands[] = {
@@ -211,7 +212,7 @@ static const Command commands[] = {
     {"zincrby", zincrby, 4, ADDS, {KEY_AT(1, KEY_RW | KEY_ACCESS | KEY_UPDATE)},
      .syntax = "key increment member", .member_index = 3, .foresee = foresee_increment,
      .summary = "Adds to a member's score, which starts at 0.", .since = "1.2.0"},
-    {"zrem", zrem, -3, CMD_WRITE | CMD_FAST | CMD_REMOVES_MEMBERS, {KEY_AT(1, KEY_RW | KEY_DELETE)},
+    {"zrem", zrem, -3, CMD_WRITE | CMD_FAST | CMD_NAMES_MEMBERS, {KEY_AT(1, KEY_RW | KEY_DELETE)},
      .syntax = "key member [member ...]", .member_index = 2, .foresee = foresee_member,
      .summary = "Removes members, and counts those that were there.", .since = "1.2.0"},
     {"zcard", zcard, 2, READS, {KEY_AT(1, KEY_RO)},

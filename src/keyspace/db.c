@@ -122,7 +122,6 @@ static void overwrite_on_replica(Db *db, Handle handle, int64_t now) {
         (entry_is_expired(entry_at(db, handle), now) || db_members_are_all_due(db, handle, now))) {
         effects_record_command(db, (Slice[]){SLICE("DEL"), key_at(db, handle)}, 2);
     }
-    db_forget_hidden(db, key_at(db, handle));
 }
 
 Entry *db_put(Db *db, Slice key, Value value, int64_t now) {
@@ -139,6 +138,9 @@ Entry *db_put(Db *db, Slice key, Value value, int64_t now) {
     } else {
         if (db->keyspace->is_replica) {
             overwrite_on_replica(db, handle, now);
+        }
+        if (dict_count(&db->contents.hidden) > 0) {
+            db_forget_hidden(db, key);
         }
         db->keyspace->stats.expired += entry_is_expired(entry, now);
         shelf_set_deadline(&db->contents.keys, handle, NO_DEADLINE);
@@ -174,6 +176,11 @@ void db_replace(Db *db, Slice key, Entry *entry, Value value) {
     keyspace_dispose(db->keyspace, entry->value);
     entry->value = value;
     announce_change(db, key, db->keyspace->cause);
+}
+
+/* A lookup could bring hidden members back, into the layout that is about to go. */
+void db_replace_layout(Db *db, Slice key, Value value) {
+    db_replace(db, key, dict_get(&db->contents.keys.entries, key), value);
 }
 
 void db_exhaust(Db *db, Slice key) {

@@ -49,8 +49,8 @@ struct Keyspace {
     bool ignores_deadlines;
     bool holds_still;
     bool is_replica;
-    const Slice *removal; /* see keyspace_expect_removal */
-    size_t removal_count;
+    const Slice *named; /* see keyspace_expect_members */
+    size_t named_count;
     int64_t no_member_due_until; /* no member's deadline is earlier */
     const MemoryLimit *limit;
     size_t memory_when_empty;
@@ -96,6 +96,8 @@ void keyspace_review_member_deadlines(Keyspace *keyspace);
 void db_hide_members(Db *db, Slice key, Value *value, Deadlines *deadlines, size_t count);
 void db_reveal_members(Db *db, Slice key, Entry *entry);
 void db_forget_hidden(Db *db, Slice key);
+/* After a promotion: removes up to `max`, as deadlines_reap does. Returns how many. */
+size_t db_reap_hidden(Db *db, Slice key, size_t max, MemberSink *removed);
 void db_note_local_deadline(Db *db, Slice key, int64_t deadline);
 /* For a due entry of `local`. Returns 1 if it has gone. */
 size_t db_reap_local(Db *db, Handle note, int64_t now);

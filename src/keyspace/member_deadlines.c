@@ -146,14 +146,17 @@ Reaping db_reap_members(Db *db, Handle handle, int64_t now, size_t max) {
         db_discard(db, handle, EVENT_DELETED);
         return REAPED_KEY;
     }
-    size_t affordable = max > value_cost(&entry->value, 1) ? max / value_cost(&entry->value, 1) : 1;
-    size_t count = max < SIZE_MAX && affordable < due ? affordable : due;
+    size_t cost = value_cost(&entry->value, 1);
+    size_t affordable = max > cost ? max / cost : 1;
+    size_t count = affordable < due ? affordable : due;
     if (hides) {
         db_hide_members(db, key, &entry->value, &deadlines, count);
     } else {
-        report_expiry(db, key, entry, count);
         RemovalRecorder recorder = {
             {record_removal}, db, member_removal_command(entry->value.type), key};
+        size_t hidden = db_reap_hidden(db, key, affordable, &recorder.sink);
+        count = db_hides_members(db, key) ? 0 : count;
+        report_expiry(db, key, entry, hidden + count);
         deadlines_reap(&deadlines, count, &entry->value, &recorder.sink);
     }
     db_put_member_deadlines(db, key, entry, deadlines);

@@ -4,9 +4,9 @@ bool keyspace_is_replica(const Keyspace *keyspace) {
     return keyspace->is_replica;
 }
 
-void keyspace_expect_removal(Keyspace *keyspace, const Slice *members, size_t count) {
-    keyspace->removal = members;
-    keyspace->removal_count = count;
+void keyspace_expect_members(Keyspace *keyspace, const Slice *members, size_t count) {
+    keyspace->named = members;
+    keyspace->named_count = count;
 }
 
 static Aside *hidden_of(const Db *db, Slice key) {
@@ -37,7 +37,8 @@ void db_forget_hidden(Db *db, Slice key) {
     }
 }
 
-/* The one more that comes back with a removal keeps it from emptying the key too early. */
+/* The key is left with more members than are named, so that removing those does not empty it too
+ * early. A command's second lookup moves nothing. */
 void db_reveal_members(Db *db, Slice key, Entry *entry) {
     Aside *aside = hidden_of(db, key);
     if (!aside) {
@@ -45,14 +46,18 @@ void db_reveal_members(Db *db, Slice key, Entry *entry) {
     }
     const Keyspace *keyspace = db->keyspace;
     Deadlines deadlines = db_member_deadlines(db, key, entry);
-    if (keyspace->removal) {
-        deadlines_move_back(&deadlines, keyspace->removal, keyspace->removal_count, &entry->value,
-                            aside);
+    if (keyspace->named) {
+        size_t count = keyspace->named_count;
+        deadlines_move_back(&deadlines, keyspace->named, count, &entry->value, aside);
+        if (value_count(&entry->value) <= count) {
+            deadlines_move_back_last(&deadlines, count + 1 - value_count(&entry->value),
+                                     &entry->value, aside);
+        }
     } else {
         deadlines_copy_back(&deadlines, SIZE_MAX, &entry->value, aside);
     }
     db_put_member_deadlines(db, key, entry, deadlines);
-    if (!keyspace->removal || value_count(&aside->members) == 0) {
+    if (!keyspace->named || value_count(&aside->members) == 0) {
         db_forget_hidden(db, key);
     }
 }
@@ -88,18 +93,30 @@ size_t db_reap_local(Db *db, Handle note, int64_t now) {
     return 1;
 }
 
-/* Each removal may move the other records, so a walk that has ended starts again. */
+/* One member of each key comes back, which has the sweep and the lookups find that key due. */
 static void stop_hiding(Db *db) {
     Dict *hidden = &db->contents.hidden;
-    for (Handle position = 0, handle; dict_count(hidden) > 0;) {
-        if (arena_walk(&hidden->arena, &position, &handle, 1) == 0) {
-            position = 0;
-            continue;
-        }
-        Handle owner = dict_find(&db->contents.keys.entries, dict_key(hidden, handle));
-        db_reveal_members(db, key_at(db, owner), entry_at(db, owner));
+    for (Handle position = 0, handle; arena_walk(&hidden->arena, &position, &handle, 1) > 0;) {
+        Slice key = dict_key(hidden, handle);
+        Entry *entry = dict_get(&db->contents.keys.entries, key);
+        Deadlines deadlines = db_member_deadlines(db, key, entry);
+        deadlines_move_back_last(&deadlines, 1, &entry->value, dict_payload(hidden, handle));
+        db_put_member_deadlines(db, key, entry, deadlines);
     }
     shelf_release(&db->contents.local);
+}
+
+size_t db_reap_hidden(Db *db, Slice key, size_t max, MemberSink *removed) {
+    Aside *aside = hidden_of(db, key);
+    size_t all = aside ? value_count(&aside->members) : 0;
+    size_t count = max < all ? max : all;
+    if (count > 0) {
+        deadlines_reap(&aside->deadlines, count, &aside->members, removed);
+    }
+    if (count == all) {
+        db_forget_hidden(db, key);
+    }
+    return count;
 }
 
 void keyspace_be_replica(Keyspace *keyspace, bool on) {

@@ -150,6 +150,12 @@ const Directive foreign_directives[] = {
     {NUMBER("cluster-slot-migration-write-pause-timeout", "10000", 0, INT64_MAX)},
     {WORDS("cluster-slot-stats-enabled", "no")},
 
+    /* Redis's hidden ones. */
+    {UNSEEN("lazyexpire-nested-arbitrary-keys")},
+    {UNSEEN("loading-process-events-interval-bytes")},
+    {UNSEEN("repl-rdb-channel")},
+    {UNSEEN("watchdog-period")},
+
     /* Older Redis's. */
     {UNSEEN("gopher-enabled")},
     {UNSEEN("io-threads-do-reads")},

@@ -6,6 +6,7 @@
 #include "venn/base/mem.h"
 
 #include <inttypes.h>
+#include <sys/ioctl.h>
 
 enum { RETRY_MS = 1000, RETRY_DOUBLINGS_MAX = 6 };
 
@@ -23,6 +24,10 @@ void primary_reset(Server *server, LinkState state) {
         primary->was_up = true;
         primary->down_ms = uv_now(&server->loop);
         connection_close(connection);
+    }
+    server->engine.upstream.parked_us = 0;
+    if (server->engine.upstream.catch_up_by_us) {
+        engine_end_catch_up(&server->engine);
     }
     primary->state = state;
     primary->retry_ms = 0;
@@ -172,6 +177,14 @@ static void send_ack(Server *server) {
     }
 }
 
+static bool has_caught_up(Connection *connection) {
+    uv_os_fd_t descriptor = -1;
+    int unread = 0;
+    uv_fileno((uv_handle_t *)&connection->socket, &descriptor);
+    return connection->client.state == CLIENT_READY && !connection->runnable &&
+           (ioctl(descriptor, FIONREAD, &unread) != 0 || unread == 0);
+}
+
 /* A job of the last connection still moves the offset, so the next one waits for it. */
 void primary_turn(Server *server) {
     Primary *primary = &server->replication.primary;
@@ -183,6 +196,12 @@ void primary_turn(Server *server) {
         primary->state = LINK_FETCHING;
     }
     conclude_fetch(server);
+    int64_t catch_up_by_us = server->engine.upstream.catch_up_by_us;
+    if (catch_up_by_us &&
+        (clock_wall_us() > catch_up_by_us || has_caught_up(primary->connection))) {
+        engine_end_catch_up(&server->engine);
+        turn_hurry(server);
+    }
     if (primary->state == LINK_UP && primary->owes_ack) {
         send_ack(server);
     }

@@ -113,12 +113,14 @@ void deadlines_move_back(Deadlines *deadlines, const Slice *named, size_t count,
     }
     value_remove(&aside->members, named, count);
     deadlines_clear(&aside->deadlines, named, count);
-    if (value_count(&aside->deadlines) > 0) {
-        deadlines_copy_back(deadlines, 1, collection, aside);
-        Reaper reaper = {{remove_members}, &aside->members, NULL};
-        zset_emit(&aside->deadlines, last_aside(aside, 1), ASCENDING, &reaper.sink);
-        zset_remove_span(&aside->deadlines, last_aside(aside, 1));
-    }
+}
+
+void deadlines_move_back_last(Deadlines *deadlines, size_t count, Value *collection, Aside *aside) {
+    RankSpan last = last_aside(aside, count);
+    deadlines_copy_back(deadlines, count, collection, aside);
+    Reaper reaper = {{remove_members}, &aside->members, NULL};
+    zset_emit(&aside->deadlines, last, ASCENDING, &reaper.sink);
+    zset_remove_span(&aside->deadlines, last);
 }
 
 ZsetLoader *deadlines_loader_new(void) {

@@ -266,6 +266,23 @@ static void command_is_counted_once_however_often_it_is_tried(void **state) {
     assert_int_equal(stats->misses, 1);
 }
 
+static void primary_that_has_waited_catches_up_before_the_next_job(void **state) {
+    (void)state;
+    bob->client.peer = PEER_PRIMARY;
+    expect_job(ann, "SMEMBERS s");
+    expect_parks(bob, "SREM s none");
+    expect_commit(ann, S_MEMBERS);
+    expect_received(bob, ":0");
+    expect_parks(ann, "SMEMBERS s");
+    expect_now(cat, "SCARD s", ":4");
+    expect_job(bob, "SUNIONSTORE old s");
+    expect_commit(bob, ":4");
+    expect_state(ann, CLIENT_PARKED);
+    engine_end_catch_up(&rig->engine);
+    engine_retry_parked(&rig->engine);
+    expect_commit(ann, S_MEMBERS);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         SCENE_TEST(writers_to_a_source_resume_in_order_of_arrival),
@@ -291,6 +308,7 @@ int main(void) {
         SCENE_TEST(client_parked_behind_a_dropped_one_is_not_forgotten),
         SCENE_TEST(muted_clients_get_no_reply_from_a_job_or_after_parking),
         SCENE_TEST(command_is_counted_once_however_often_it_is_tried),
+        SCENE_TEST(primary_that_has_waited_catches_up_before_the_next_job),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -57,13 +57,13 @@ static void remove_as_primary(World *world, int64_t *model, size_t number, int64
     KeyRoom room;
     Slice member = key_in(&room, number);
     keyspace_ignore_deadlines(world->keyspace, true);
-    keyspace_expect_removal(world->keyspace, &member, 1);
+    keyspace_expect_members(world->keyspace, &member, 1);
     Entry *entry = db_find(world->db, KEY, now);
     assert_int_equal(value_remove(&entry->value, &member, 1), model[number] != GONE);
     assert_true(value_count(&entry->value) > 0);
     db_clear_member_deadlines(world->db, KEY, entry, &member, 1);
     model[number] = GONE;
-    keyspace_expect_removal(world->keyspace, NULL, 0);
+    keyspace_expect_members(world->keyspace, NULL, 0);
     keyspace_ignore_deadlines(world->keyspace, false);
 }
 
@@ -101,10 +101,36 @@ static void promotion_reaps_what_was_hidden_and_records_it(World *world) {
     expect_seen(world, model, NOW + 500, NOW + 500);
     size_t visible = value_count(&db_peek(world->db, KEY)->value);
     keyspace_be_replica(world->keyspace, false);
+    assert_int_equal(value_count(&db_peek(world->db, KEY)->value), visible + 1);
     effects_start(world->keyspace, FOR_REPLICAS);
     world_settle(world, NOW + 500, true);
     assert_int_equal(world->stats->expired_members, MEMBERS - visible);
     assert_true(reply_pending(effects_stream(world->keyspace, FOR_REPLICAS)) > MEMBERS - visible);
+    assert_false(db_hides_members(world->db, KEY));
+}
+
+static void promote_with_hidden_members(World *world, int64_t *model) {
+    Random random = {2};
+    put_members(world, model, &random, 1);
+    expect_seen(world, model, NOW + 900, NOW + 900);
+    keyspace_be_replica(world->keyspace, false);
+}
+
+static void after_promotion_hidden_members_go_in_steps_or_with_a_lookup(World *world) {
+    int64_t model[MEMBERS];
+    promote_with_hidden_members(world, model);
+    assert_true(db_reap_some_members(world->db, KEY, NOW + 900));
+    assert_true(db_hides_members(world->db, KEY));
+    expect_seen(world, model, NOW + 900, NOW + 900);
+    assert_false(db_hides_members(world->db, KEY));
+    assert_int_equal(world->stats->expired_members,
+                     MEMBERS - value_count(&db_peek(world->db, KEY)->value));
+}
+
+static void after_promotion_hidden_members_go_with_their_value(World *world) {
+    int64_t model[MEMBERS];
+    promote_with_hidden_members(world, model);
+    db_put(world->db, KEY, set_of(3), NOW + 900);
     assert_false(db_hides_members(world->db, KEY));
 }
 
@@ -113,6 +139,8 @@ int main(void) {
         WORLD_TEST(readers_miss_due_members_and_the_primary_finds_them),
         WORLD_TEST(a_key_whose_members_are_all_due_stays_for_the_primary),
         WORLD_TEST(promotion_reaps_what_was_hidden_and_records_it),
+        WORLD_TEST(after_promotion_hidden_members_go_in_steps_or_with_a_lookup),
+        WORLD_TEST(after_promotion_hidden_members_go_with_their_value),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -176,6 +176,14 @@ class Primary(VolumeTest):
         slow.ack()
         self.assertEqual(client.reply(), ":2")
 
+    def test_wait_counts_a_message_as_a_write(self) -> None:
+        client = self.start(QUIET)
+        follower = self.synced()
+        self.assertEqual(client.batch("PUBLISH news hello", "WAIT 1 30"), [":0", ":0"])
+        follower.take(2)
+        follower.ack()
+        self.assertEqual(client.ask("WAIT 1 0"), ":1")
+
     def test_a_wait_that_was_ended_does_not_end_a_later_block(self) -> None:
         client = self.start(QUIET)
         follower, other = self.synced(), self.connect()

@@ -179,7 +179,7 @@ class Replica(VolumeTest):
         snapshot = self.snapshot_of(client)
         for bad, error in ((encode(["VADD", "vec", 1]), "'VADD'.*'vec'"), (encode(["SADD", "a", 1]), "WRONGTYPE"),
                            (encode(["SELECT", 99]), "'SELECT'"), (encode(["CONFIG", "SET", "hz", 1]), "not a write"),
-                           (encode(["MULTI"]) + encode(["SADD", "a", 1]) + encode(["EXEC"]), "WRONGTYPE"),
+                           (b"".join(map(encode, (["MULTI"], ["SADD", "a", 1], ["SET", "b", 1], ["EXEC"]))), "WRONGTYPE"),
                            (encode(["SET", "a"]), "number of arguments"), (b"*1\r\n:1\r\n", "cannot read")):
             with self.subTest(error):
                 leader = self.link(client, snapshot)
@@ -214,6 +214,24 @@ class Replica(VolumeTest):
         self.assertEqual(client.batch("GET n", "SCARD copy", "SCARD s", "ZSCORE z a", "HGET h f"),
                          ['"2"', ":2", ":2", '"6"', '"1"'])
         client.wait_for_info("stats", expired_keys=0, expired_subkeys=0, evicted_keys=0)
+
+    def test_a_write_leaves_hidden_what_it_does_not_name_and_loses_none_of_it(self) -> None:
+        client = self.start("--job-threshold 0")
+        leader = self.link(client)
+        names = " ".join(map(str, range(1, 601)))
+        pairs = " ".join(f"{n} {n}" for n in range(1, 601))
+        leader.apply(f"SADD s 0 {names}", f"ZADD z 0 0 {pairs}", f"HSET h 0 0 {pairs}",
+                     f"SPEXPIREAT s 5 MEMBERS 600 {names}", f"ZPEXPIREAT z 5 MEMBERS 600 {names}",
+                     f"HPEXPIREAT h 5 FIELDS 600 {names}")
+        counts = ("SCARD s", "ZCARD z", "HLEN h")
+        self.assertEqual(client.batch(*counts), [":1"] * 3)
+        leader.apply("SREM s 0", "SADD s 7 0", "SMOVE s other 8", "ZINCRBY z 1 7", "HINCRBY h 7 1", "HSET h 9 x",
+                     "PEXPIREAT h 99999999999999")
+        self.assertEqual(client.batch("CONFIG RESETSTAT", *counts), ["+OK", ":1", ":1", ":2"])
+        self.assertEqual(client.info("stats")["total_parked_commands"], "0", "a reader had to hide them all again")
+        leader.apply("SADD s word", f"SPERSIST s MEMBERS 600 {names}", f"ZPERSIST z MEMBERS 600 {names}",
+                     f"HPERSIST h FIELDS 600 {names}")
+        self.assertEqual(client.batch(*counts, "ZSCORE z 7", "HGET h 7"), [":601"] * 3 + ['"8"'] * 2)
 
     def test_a_promoted_replica_deletes_what_it_hid_and_tells_its_replicas(self) -> None:
         client = self.start()

@@ -69,7 +69,7 @@ typedef struct Client {
     ReplyMode reply_mode;
     bool muted;      /* the current command's reply is dropped */
     bool overflowed; /* a reply has passed the limit on its output */
-    bool wrote;      /* has changed data since the server last cleared this */
+    bool wrote;      /* has changed data, or sent to replicas, since the server cleared this */
     bool authenticated;
     bool is_script;       /* stands for a script, and has no connection */
     bool leaves_no_trace; /* CLIENT NO-TOUCH */

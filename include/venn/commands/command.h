@@ -48,8 +48,8 @@ typedef enum {
 #define CMD_WHILE_SUBSCRIBED (UINT64_C(1) << 31) /* a RESP2 subscriber may send it */
 #define CMD_FROM_PRIMARY (UINT64_C(1) << 32)     /* is no write, and yet in a primary's stream */
 #define CMD_FROM_REPLICA (UINT64_C(1) << 33)
-#define CMD_REMOVES_MEMBERS                                                                        \
-    (UINT64_C(1) << 34) /* does nothing else, and names them after the key */
+/* Touches no member that is not among its arguments. */
+#define CMD_NAMES_MEMBERS (UINT64_C(1) << 34)
 
 typedef uint64_t CommandFlags;
 

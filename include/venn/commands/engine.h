@@ -67,8 +67,10 @@ typedef struct {
     Db *db;           /* that is selected there */
     bool is_applying;
     bool has_job;
-    Buffer error; /* of the command that is being applied */
-    Buffer fault; /* why no more is applied: NUL-ended, or empty. The server clears it. */
+    int64_t parked_us;      /* when jobs began to hold it up, or 0 */
+    int64_t catch_up_by_us; /* while it is not 0, no other client starts a job */
+    Buffer error;           /* of the command that is being applied */
+    Buffer fault;           /* why no more is applied: NUL-ended, or empty. The server clears it. */
 } Upstream;
 
 typedef struct Engine Engine;
@@ -169,6 +171,8 @@ void engine_when_idle(Engine *engine, void (*callback)(void *context), void *con
 /* Gives parked clients their try for about half a millisecond. A commit begins this, and the
  * server goes on with it in each turn while `jobs.retrying` has any. */
 void engine_retry_parked(Engine *engine);
+/* The primary's stream has caught up, or `catch_up_by_us` has passed. Runs no command yet. */
+void engine_end_catch_up(Engine *engine);
 
 /* False while a job counts as having run and has not yet, so might have served this blocked client.
  */

@@ -111,6 +111,8 @@ Entry *db_put(Db *db, Slice key, Value value, int64_t now);
 Entry *db_install(Db *db, Slice key, Holding holding, int64_t now);
 /* Replaces the value and keeps the deadlines. */
 void db_replace(Db *db, Slice key, Entry *entry, Value value);
+/* The same with another layout of the same members, which a job has made: the key is there. */
+void db_replace_layout(Db *db, Slice key, Value value);
 /* Follows a change in place. A collection that is now empty is deleted. */
 void db_modified(Db *db, Slice key, Entry *entry);
 /* Follows a change in place that no watcher or blocked client is to hear of. */

@@ -8,13 +8,13 @@
 
 #include "venn/keyspace/keyspace.h"
 
-/* Nothing is pinned. Turning it off moves all hidden members back, for the sweep to take. */
+/* Nothing is pinned. Once it is off, hidden members are reaped like due ones, and before them. */
 void keyspace_be_replica(Keyspace *keyspace, bool on);
 bool keyspace_is_replica(const Keyspace *keyspace);
 
-/* Says that the next command does nothing but remove these members, so that the other hidden ones
- * can stay where they are. NULL ends that. */
-void keyspace_expect_removal(Keyspace *keyspace, const Slice *members, size_t count);
+/* Says that the next command touches no members but these, so that the other hidden ones can stay
+ * where they are. NULL ends that. */
+void keyspace_expect_members(Keyspace *keyspace, const Slice *members, size_t count);
 
 bool db_hides_members(const Db *db, Slice key);
 /* For such a key: a copy of all that it holds, with them. The caller frees it. */

@@ -40,9 +40,11 @@ typedef struct {
 void deadlines_set_aside(Deadlines *deadlines, size_t count, Value *collection, Aside *aside);
 /* Puts back up to `count`, those that are due last, and leaves them in `aside` too. */
 void deadlines_copy_back(Deadlines *deadlines, size_t count, Value *collection, const Aside *aside);
-/* Moves back those of `named` that are aside, and one more if there is one. */
+/* Moves back those of `named` that are aside. */
 void deadlines_move_back(Deadlines *deadlines, const Slice *named, size_t count, Value *collection,
                          Aside *aside);
+/* Moves back up to `count`, those that are due last. */
+void deadlines_move_back_last(Deadlines *deadlines, size_t count, Value *collection, Aside *aside);
 
 /* For deadlines that are read in bulk, each as a score. */
 ZsetLoader *deadlines_loader_new(void);

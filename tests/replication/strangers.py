@@ -1,4 +1,4 @@
-"""What a Venn replica cannot apply stops its link, and is never skipped. Redis is the primary that sends it."""
+"""What a Venn replica cannot apply stops its link, and is never skipped. A peer is the primary that sends it."""
 
 from __future__ import annotations
 
@@ -6,7 +6,8 @@ import unittest
 
 from engine.contents import require_same
 from engine.wire import text
-from instances import REDIS, VENN, VENN_WITH_JOBS, Instance, ReplicationTest, catch_up, instance, require_copies
+from instances import (REDIS, VALKEY, VENN, VENN_WITH_JOBS, Instance, ReplicationTest, catch_up, instance,
+                       require_copies)
 from volume import wait_for
 
 KEY = "the-stranger"
@@ -59,6 +60,16 @@ class Strangers(ReplicationTest):
             primary.do("SET later 1")
             self.expect_stop(replica, KEY)
             require_same(before, replica.data(), "after the stop")
+
+    def test_valkeys_own_writes(self) -> None:
+        with self.running(VALKEY, VENN) as (primary, replica):
+            replica.follow(primary.port)
+            replica.wait_for_link("up")
+            primary.do("SET a 1", "DELIFEQ a 1", "HSETEX h NX FIELDS 1 f 1",
+                       "HSETEX h XX EX 9000 FIELDS 1 g 2", "HSETEX h XX FIELDS 1 f 3", "GEOADD places 1 1 home")
+            require_copies(primary, replica)
+            primary.do(f"GEOSEARCHSTORE {KEY} places BYPOLYGON 3 0 0 3 0 1 3")
+            self.expect_stop(replica, "GEOSEARCHSTORE")
 
     def test_database_that_the_replica_lacks(self) -> None:
         with instance(REDIS, "--databases", "32") as primary, instance(VENN) as replica:

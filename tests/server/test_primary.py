@@ -223,6 +223,15 @@ class Primary(VolumeTest):
         self.assertIn("has passed client-output-buffer-limit", self.log())
         wait_for(lambda: int(client.info("memory")["mem_total_replication_buffers"]) < 1_200_000, "the trim")
 
+    def test_the_client_list_shows_how_far_a_replica_is_behind(self) -> None:
+        client = self.start(QUIET)
+        self.synced()
+        for _ in range(60):
+            client.call("SET", "a", "x" * 500_000)
+        fields = dict(pair.split("=") for pair in text_of(client.call("CLIENT", "LIST", "TYPE", "replica")).split())
+        self.assertEqual(int(fields["omem"]), int(fields["omem-shared"]) + int(fields["omem-unshared"]))
+        self.assertGreater(int(fields["omem-shared"]), 10_000_000)
+
     def test_a_stalled_sync_holds_little_memory_and_times_out(self) -> None:
         client = self.start("--repl-timeout 1 --rdbcompression no")
         client.do("SETRANGE big 60000000 x")

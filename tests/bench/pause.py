@@ -15,6 +15,7 @@ from resp import Connection, Server, encode, render
 
 CEILING_MS = 5
 QUIET_SECONDS = 0.25  # more than two of a server's default ticks
+MS_TO_SET_A_DEADLINE = 0.012  # twice the slowest seen, among a million equal deadlines
 
 
 class Workload(NamedTuple):
@@ -90,7 +91,7 @@ def workloads(size: int) -> list[Workload]:
         """Puts one deadline for the marker, far enough ahead to set it everywhere, and returns just before it."""
         def prepare(server: Server) -> None:
             drive(server, work)
-            deadline = int(time.time() * 1000) + 1000 + size * 5 // 1000
+            deadline = int(time.time() * 1000) + 1000 + int(size * MS_TO_SET_A_DEADLINE)
             drive(server, [batch.replace(marker.encode(), b"%d" % deadline) for batch in timing])
             if ask(server, *count) != f":{size}":
                 raise RuntimeError("the deadline passed before it was set everywhere")

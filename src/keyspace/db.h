@@ -82,8 +82,8 @@ enum { REAP_STEP_MEMBERS = 128 };
 
 typedef enum { REAPED_ALL_DUE, REAPED_SOME, REAPED_KEY, REAPED_NONE_FOR_PIN } Reaping;
 
-/* Removes up to `max` due members, of which a long one counts as several, from a key that has
- * member deadlines, or the key if all are due. A replica hides them instead. */
+/* Removes up to `max` due members from a key that has member deadlines, or the key if all are due.
+ * A long member, or one of a big key, counts as several. A replica hides them instead. */
 Reaping db_reap_members(Db *db, Handle handle, int64_t now, size_t max);
 /* Whether the key has member deadlines, and every member is due. */
 bool db_members_are_all_due(const Db *db, Handle handle, int64_t now);

@@ -126,6 +126,13 @@ static void report_expiry(Db *db, Slice key, const Entry *entry, size_t count) {
     db->keyspace->stats.expired_members += count;
 }
 
+/* Once half of a big collection has gone, each further removal also moves several records for
+ * compaction, and each move is a search that misses the cache. */
+static size_t cost_of_reaping_one(const Value *collection) {
+    enum { BIG_MEMBERS = 4096, BIG_FACTOR = 4 };
+    return value_cost(collection, 1) * (value_count(collection) > BIG_MEMBERS ? BIG_FACTOR : 1);
+}
+
 Reaping db_reap_members(Db *db, Handle handle, int64_t now, size_t max) {
     if (!has_due_members(db, handle, now)) {
         return REAPED_ALL_DUE;
@@ -146,7 +153,7 @@ Reaping db_reap_members(Db *db, Handle handle, int64_t now, size_t max) {
         db_discard(db, handle, EVENT_DELETED);
         return REAPED_KEY;
     }
-    size_t cost = value_cost(&entry->value, 1);
+    size_t cost = cost_of_reaping_one(&entry->value);
     size_t affordable = max > cost ? max / cost : 1;
     size_t count = affordable < due ? affordable : due;
     if (hides) {

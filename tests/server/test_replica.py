@@ -134,7 +134,8 @@ class Replica(VolumeTest):
                 with contextlib.closing(self.accept()) as leader:
                     leader.greet()
                     leader.sock.sendall(answer)
-                    leader.sock.shutdown(socket.SHUT_WR)
+                    with contextlib.suppress(OSError):  # the replica may have hung up already
+                        leader.sock.shutdown(socket.SHUT_WR)
                     wait_for(lambda: self.error(client), "the failure")
                 self.assertRegex(self.error(client), error)
                 self.assertEqual(client.batch("KEYS *", "GET old"), ['*["old"]', '"1"'])

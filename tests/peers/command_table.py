@@ -64,7 +64,8 @@ def page_faults(ours: set[str], theirs: set[str]) -> list[str]:
     """A command that is lacking whole stands for its subcommands."""
     lacking = {name for name in theirs - ours if "|" not in name or name.split("|")[0] in ours}
     section = PAGE.read_text("utf-8").split("## Commands that Venn lacks")[1].split("\n## ")[0]
-    listed = {name.lower().replace(" ", "|") for name in re.findall("`(.*?)`", section)}
+    table = "".join(line for line in section.splitlines() if line.startswith("|"))
+    listed = {name.lower().replace(" ", "|") for name in re.findall("`(.*?)`", table)}
     return [f"{PAGE.name} {'lists' if name in listed else 'lacks'} {name}" for name in sorted(listed ^ lacking)]
 
 

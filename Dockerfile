@@ -34,7 +34,8 @@ USER nobody
 EXPOSE 22121
 # nutcracker has no handler for SIGTERM, and a container's first process ignores such a signal.
 STOPSIGNAL SIGINT
-CMD ["nutcracker", "--conf-file", "/etc/nutcracker/nutcracker.yml", "--stats-addr", "127.0.0.1"]
+# Debian's build logs to a file that this user may not write. An empty name means standard error.
+CMD ["nutcracker", "--conf-file", "/etc/nutcracker/nutcracker.yml", "--stats-addr", "127.0.0.1", "--output="]
 
 # The server comes last, so that it is what a build without a target makes.
 FROM $BASE

@@ -178,7 +178,7 @@ class Replica(VolumeTest):
     def test_what_cannot_be_applied_stops_the_link_until_replicaof(self) -> None:
         client = self.start()
         snapshot = self.snapshot_of(client)
-        transaction = b"".join(map(encode, (["MULTI"], ["SADD", "a", 1], ["SET", "b", 1], ["EXEC"])))
+        transaction = encode(["MULTI"]) + encode(["SADD", "a", 1]) + encode(["SET", "b", 1]) + encode(["EXEC"])
         for bad, error in ((encode(["VADD", "vec", 1]), "'VADD'.*'vec'"), (encode(["SADD", "a", 1]), "WRONGTYPE"),
                            (encode(["SELECT", 99]), "'SELECT'"), (encode(["CONFIG", "SET", "hz", 1]), "not a write"),
                            (transaction, "WRONGTYPE"),

@@ -1,108 +1,19 @@
-/* A record is a length byte, the key, padding and the payload, in a multiple of four bytes. A key
- * that is too long lives in its own allocation, and the record points at it. A *short*
- * record holds a score in 32 bits, and says so in the top bit of its length byte.
- *
- * A removed record becomes a hole, which the next record of its size takes over, so steady churn
- * moves nothing. When holes outweigh records, the lists of holes are forgotten and compaction goes
- * through the pages, a few records for each further removal, emptying those that are sparse. */
-#include "venn/containers/arena.h"
+/* Adding, removing and reading records; arena_record.h describes them. A removed record becomes a
+ * hole, which the next record of its size takes over, so steady churn moves nothing. */
+#include "arena_record.h"
 
-#include "venn/base/allocator.h"
-#include "venn/base/mem.h"
-
-enum {
-    GRANULE = 4,
-    OFFSET_BITS = 12,
-    /* The largest size that jemalloc does not pad with an extra 4 KB, and its halves. */
-    PAGE_MAX = 14 * 1024,
-    PAGE_MIN = PAGE_MAX / 64,
-    PAGES_MAX = (1 << (32 - OFFSET_BITS)) - 1,
-    INLINE_KEY_MAX = 127,
-    PAYLOAD_MAX = 64,
-    RECORD_MAX = 1 + INLINE_KEY_MAX + PAYLOAD_MAX,
-    /* Compaction needs somewhere to move records to, and checks for room come in batches. */
-    PAGES_IN_RESERVE = 1024,
-
-    /* First bytes that are no length. A hole's second byte is its size in granules, and from its
-     * fifth, if it has one, follows the handle of the next hole. */
-    MARK_OUTSIDE = 0xfe,
-    MARK_HOLE = 0xff,
-    HOLE_LINK_AT = 4,
-
-    MARK_SHORT = INLINE_KEY_MAX + 1,
-    SHORT_KEY_MAX = MARK_OUTSIDE - MARK_SHORT - 1,
-};
-
-struct ArenaPage {
-    unsigned char *bytes; /* NULL for an unused page number */
-    uint16_t size;
-    uint16_t used;
-    uint16_t live;
-    Age age;
-};
-
-/* What a record holds in place of a long key. */
-typedef struct __attribute__((packed)) {
-    char *data;
-    uint32_t length_low;
-    uint8_t length_high;
-    Birth birth;
-} OutsideKey;
-
-static Handle handle_at(uint32_t page, size_t offset) {
-    return (page << OFFSET_BITS) + (uint32_t)(offset / GRANULE);
-}
-
-static uint32_t page_of(Handle handle) {
-    return handle >> OFFSET_BITS;
-}
-
-static size_t offset_of(Handle handle) {
-    return (size_t)(handle & ((1U << OFFSET_BITS) - 1)) * GRANULE;
-}
-
-static unsigned char *record_of(const Arena *arena, Handle handle) {
-    return arena->pages[page_of(handle)].bytes + offset_of(handle);
-}
-
-/* Comes before every write to a page's bytes. */
-static inline ArenaPage *page_to_write(Arena *arena, uint32_t number) {
-    ArenaPage *page = &arena->pages[number];
-    if (__builtin_expect(page->age > 0, 0)) {
-        page->bytes = sharing_own(arena, page->bytes, &page->age, page->size, mem_alloc);
-    }
-    return page;
-}
-
-static const OutsideKey *outside_key(const unsigned char *record) {
-    return (const OutsideKey *)(record + 1);
-}
-
-static size_t size_for(const Arena *arena, unsigned mark) {
-    size_t key_size = mark == MARK_OUTSIDE ? sizeof(OutsideKey) : mark;
-    size_t rounding = arena->payload_size > 8 ? 7 : GRANULE - 1;
-    return (1 + key_size + arena->payload_size + rounding) & ~rounding;
-}
-
-static bool is_short(unsigned mark) {
-    return mark - MARK_SHORT <= SHORT_KEY_MAX;
-}
-
-/* Where the score starts in a record whose key is inside, short or not. */
-static size_t score_offset(unsigned mark) {
-    return ((mark & INLINE_KEY_MAX) + GRANULE) & ~(size_t)(GRANULE - 1);
-}
-
-static size_t size_of(const Arena *arena, const unsigned char *record) {
-    if (is_short(record[0])) {
-        return score_offset(record[0]) + sizeof(int32_t);
-    }
-    return record[0] == MARK_HOLE ? (size_t)record[1] * GRANULE : size_for(arena, record[0]);
+Arena arena_make_elastic(size_t payload_size, size_t short_size) {
+    return (Arena){.open_page = NO_HANDLE,
+                   .tidy_at = NO_HANDLE,
+                   .payload_size = (uint8_t)payload_size,
+                   .short_size = (uint8_t)short_size,
+                   .rounding = GRANULE - 1};
 }
 
 Arena arena_make(size_t payload_size) {
-    return (Arena){
-        .open_page = NO_HANDLE, .tidy_at = NO_HANDLE, .payload_size = (uint16_t)payload_size};
+    Arena arena = arena_make_elastic(payload_size, sizeof(int32_t));
+    arena.rounding = payload_size > 8 ? 7 : GRANULE - 1;
+    return arena;
 }
 
 Slice arena_key(const Arena *arena, Handle handle) {
@@ -173,7 +84,7 @@ static size_t open_room(const Arena *arena) {
     return (size_t)(page->size - page->used);
 }
 
-static Handle claim(Arena *arena, size_t size) {
+Handle arena_claim(Arena *arena, size_t size) {
     Handle handle = arena->holes ? arena->holes[size / GRANULE] : NO_HANDLE;
     if (handle != NO_HANDLE) {
         arena->holes[size / GRANULE] = bytes_load32(record_of(arena, handle) + HOLE_LINK_AT);
@@ -206,7 +117,7 @@ static void drop_outside(Arena *arena, Handle handle) {
 
 Handle arena_add(Arena *arena, Slice key) {
     unsigned mark = key.length <= INLINE_KEY_MAX ? (unsigned)key.length : MARK_OUTSIDE;
-    Handle handle = claim(arena, size_for(arena, mark));
+    Handle handle = arena_claim(arena, size_for(arena, mark));
     unsigned char *record = record_of(arena, handle);
     record[0] = (unsigned char)mark;
     if (mark == MARK_OUTSIDE) {
@@ -215,6 +126,26 @@ Handle arena_add(Arena *arena, Slice key) {
         slice_copy_to(record + 1, key);
     }
     return handle;
+}
+
+Handle arena_add_short(Arena *arena, Slice key) {
+    if (key.length > SHORT_KEY_MAX) {
+        return arena_add(arena, key);
+    }
+    Handle handle = arena_claim(arena, payload_offset((unsigned)key.length) + arena->short_size);
+    unsigned char *record = record_of(arena, handle);
+    record[0] = (unsigned char)(MARK_SHORT | key.length);
+    slice_copy_to(record + 1, key);
+    return handle;
+}
+
+bool arena_is_short(const Arena *arena, Handle handle) {
+    return is_short(record_of(arena, handle)[0]);
+}
+
+void *arena_elastic_payload(const Arena *arena, Handle handle) {
+    unsigned char *record = record_of(arena, handle);
+    return record + payload_offset(record[0] == MARK_OUTSIDE ? sizeof(OutsideKey) : record[0]);
 }
 
 /* Compares bits, for the sake of -0. */
@@ -232,24 +163,18 @@ Handle arena_add_scored(Arena *arena, Slice key, double score) {
         memcpy(arena_payload(arena, handle), &score, sizeof score);
         return handle;
     }
-    size_t offset = score_offset((unsigned)key.length);
-    Handle handle = claim(arena, offset + sizeof(int32_t));
-    unsigned char *record = record_of(arena, handle);
-    record[0] = (unsigned char)(MARK_SHORT | key.length);
-    slice_copy_to(record + 1, key);
-    memcpy(record + offset, &(int32_t){(int32_t)score}, sizeof(int32_t));
+    Handle handle = arena_add_short(arena, key);
+    memcpy(arena_elastic_payload(arena, handle), &(int32_t){(int32_t)score}, sizeof(int32_t));
     return handle;
 }
 
 double arena_score(const Arena *arena, Handle handle) {
     const unsigned char *record = record_of(arena, handle);
     if (is_short(record[0])) {
-        return (int32_t)bytes_load32(record + score_offset(record[0]));
+        return (int32_t)bytes_load32(record + payload_offset(record[0]));
     }
     double score;
-    memcpy(&score,
-           record + score_offset(record[0] == MARK_OUTSIDE ? sizeof(OutsideKey) : record[0]),
-           sizeof score);
+    memcpy(&score, arena_elastic_payload(arena, handle), sizeof score);
     return score;
 }
 
@@ -263,7 +188,7 @@ bool arena_set_score(Arena *arena, Handle handle, double score) {
         arena->has_widened = true;
         return false;
     }
-    memcpy(record + score_offset(record[0]), &(int32_t){(int32_t)score}, sizeof(int32_t));
+    memcpy(record + payload_offset(record[0]), &(int32_t){(int32_t)score}, sizeof(int32_t));
     return true;
 }
 
@@ -276,7 +201,7 @@ static void list_hole(Arena *arena, Handle handle, size_t size) {
     arena->holes[size / GRANULE] = handle;
 }
 
-static void make_hole(Arena *arena, Handle handle) {
+void arena_make_hole(Arena *arena, Handle handle) {
     ArenaPage *page = page_to_write(arena, page_of(handle));
     unsigned char *record = page->bytes + offset_of(handle);
     size_t size = size_of(arena, record);
@@ -293,7 +218,7 @@ void arena_remove(Arena *arena, Handle handle) {
     if (record_of(arena, handle)[0] == MARK_OUTSIDE) {
         drop_outside(arena, handle);
     }
-    make_hole(arena, handle);
+    arena_make_hole(arena, handle);
 }
 
 /* Where the page's next bytes are, or after its end the next page's. The processor would find
@@ -316,7 +241,7 @@ static inline ArenaPage page_without_age(const ArenaPage *page) {
 }
 
 size_t arena_walk(const Arena *arena, Handle *position, Handle *out, size_t max) {
-    const Arena shape = {.payload_size = arena->payload_size}; /* no store to `out` can change it */
+    const Arena shape = *arena; /* no store to `out` can change it */
     size_t count = 0;
     while (count < max && page_of(*position) < arena->page_count) {
         uint32_t number = page_of(*position);
@@ -331,7 +256,7 @@ size_t arena_walk(const Arena *arena, Handle *position, Handle *out, size_t max)
                 offset += size_for(&shape, mark);
             } else if (__builtin_expect(is_short(mark), 1)) {
                 count++;
-                offset += score_offset(mark) + sizeof(int32_t);
+                offset += payload_offset(mark) + shape.short_size;
             } else {
                 count += mark != MARK_HOLE;
                 offset += size_of(&shape, page.bytes + offset);
@@ -407,125 +332,13 @@ void arena_release(Arena *arena) {
     sharing_forget(arena);
     mem_free(arena->pages);
     mem_free(arena->holes);
-    *arena = arena_make(arena->payload_size);
+    uint8_t rounding = arena->rounding;
+    *arena = arena_make_elastic(arena->payload_size, arena->short_size);
+    arena->rounding = rounding;
 }
 
 size_t arena_waste(const Arena *arena) {
     return arena->page_bytes - arena->live_bytes;
-}
-
-/* Only full-sized pages can be filled so well. */
-static bool packs_tightly(const Arena *arena) {
-    return arena->tight && arena->live_bytes > 16 * PAGE_MAX;
-}
-
-static bool is_worth_tidying(const Arena *arena) {
-    return arena_waste(arena) > (packs_tightly(arena) ? arena->live_bytes / 16 + 4 * PAGE_MAX
-                                                      : arena->live_bytes + 4 * PAGE_MIN);
-}
-
-static bool is_dense(const Arena *arena, ArenaPage page) {
-    return page.live >= (packs_tightly(arena) ? page.size / 32 * 31 : page.size / 3 * 2);
-}
-
-static void begin_tidying(Arena *arena) {
-    mem_free(arena->holes);
-    arena->holes = NULL;
-    arena->open_page = NO_HANDLE; /* it may be far too large for what is left */
-    arena->tidy_at = 0;
-}
-
-static void end_tidying(Arena *arena) {
-    while (arena->page_count > 0 && !arena->pages[arena->page_count - 1].bytes) {
-        arena->page_count--;
-    }
-    if (arena->page_count < arena->page_capacity / 4) {
-        arena->page_capacity = arena->page_count;
-        arena->pages = mem_realloc(arena->pages, arena->page_count * sizeof(ArenaPage));
-    }
-    arena->tidy_at = NO_HANDLE;
-}
-
-static void free_page(Arena *arena, uint32_t number) {
-    arena->page_bytes -= arena->pages[number].size;
-    sharing_drop(arena, arena->pages[number].bytes, arena->pages[number].age);
-    arena->pages[number] = (ArenaPage){0};
-    arena->first_spare = number < arena->first_spare ? number : arena->first_spare;
-}
-
-static void move_record(Arena *arena, Handle from, ArenaMoveObserver *moved, void *context) {
-    size_t size = size_of(arena, record_of(arena, from));
-    Handle to = claim(arena, size);
-    memcpy(record_of(arena, to), record_of(arena, from), size);
-    moved(context, from, to);
-    make_hole(arena, from);
-}
-
-/* A page that is being emptied stays sparse, so `tidy_at` alone says where the work stands. */
-static void tidy_step(Arena *arena, ArenaMoveObserver *moved, void *context) {
-    Handle at = arena->tidy_at;
-    uint32_t number = page_of(at);
-    ArenaPage page = arena->pages[number];
-    if (!page.bytes || number == arena->open_page || is_dense(arena, page)) {
-        arena->tidy_at = handle_at(number + 1, 0);
-        return;
-    }
-    if (page.live > 0) {
-        const unsigned char *record = record_of(arena, at);
-        arena->tidy_at = handle_at(number, offset_of(at) + size_of(arena, record));
-        if (record[0] != MARK_HOLE) {
-            move_record(arena, at, moved, context);
-        }
-    }
-    if (arena->pages[number].live == 0) {
-        free_page(arena, number);
-        arena->tidy_at = handle_at(number + 1, 0);
-    }
-}
-
-bool arena_tidy(Arena *arena, size_t steps, ArenaMoveObserver *moved, void *context) {
-    if (arena->tidy_at == NO_HANDLE) {
-        if (!is_worth_tidying(arena)) {
-            return false;
-        }
-        begin_tidying(arena);
-    }
-    for (; steps > 0 && page_of(arena->tidy_at) < arena->page_count; steps--) {
-        tidy_step(arena, moved, context);
-    }
-    if (page_of(arena->tidy_at) < arena->page_count) {
-        return true;
-    }
-    end_tidying(arena);
-    return false;
-}
-
-static void defrag_records(Arena *arena, uint32_t number, void (*visit)(void *payload)) {
-    const ArenaPage *page = &arena->pages[number];
-    for (size_t at = 0; at < page->used; at += size_of(arena, page->bytes + at)) {
-        unsigned char *record = page->bytes + at;
-        if (record[0] == MARK_OUTSIDE) {
-            OutsideKey *key = (OutsideKey *)(record + 1);
-            key->data = allocator_move(key->data);
-        }
-        if (visit && record[0] != MARK_HOLE) {
-            visit(arena_payload(arena, handle_at(number, at)));
-        }
-    }
-}
-
-bool arena_defrag(Arena *arena, size_t step, void (*visit)(void *payload)) {
-    if (step == 0) {
-        arena->pages = allocator_move(arena->pages);
-        arena->holes = allocator_move(arena->holes);
-    }
-    if (step < arena->page_count) {
-        arena->pages[step].bytes = allocator_move(arena->pages[step].bytes);
-        if (visit || arena->outside_bytes > 0) {
-            defrag_records(arena, (uint32_t)step, visit);
-        }
-    }
-    return step + 1 < arena->page_count;
 }
 
 static bool page_is_sound(const Arena *arena, const ArenaPage *page) {

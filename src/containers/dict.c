@@ -26,18 +26,22 @@ void *dict_get(const Dict *dict, Slice key) {
     return handle == NO_HANDLE ? NULL : dict_payload(dict, handle);
 }
 
-static Handle put_hashed(Dict *dict, Slice key, uint64_t hash, bool *added) {
+static inline Handle put_hashed(Dict *dict, Slice key, uint64_t hash, bool is_short, bool *added) {
     Handle handle = hashtable_find(&dict->table, &dict->arena, key, hash);
     *added = handle == NO_HANDLE;
     if (*added) {
-        handle = arena_add(&dict->arena, key);
+        handle = (is_short ? arena_add_short : arena_add)(&dict->arena, key);
         hashtable_insert(&dict->table, &dict->arena, handle, hash);
     }
     return handle;
 }
 
 Handle dict_put(Dict *dict, Slice key, bool *added) {
-    return put_hashed(dict, key, hash_of(key), added);
+    return put_hashed(dict, key, hash_of(key), false, added);
+}
+
+Handle dict_put_short(Dict *dict, Slice key, bool *added) {
+    return put_hashed(dict, key, hash_of(key), true, added);
 }
 
 Handle dict_put_scored(Dict *dict, Slice key, double score, bool *added) {
@@ -74,7 +78,7 @@ void dict_put_batch(Dict *dict, const Slice *keys, size_t count, Handle *handles
     /* Each is looked up again, since the batch may hold it twice. */
     for (size_t k = 0; k < absent_count; k++) {
         size_t i = absent[k];
-        handles[i] = put_hashed(dict, keys[i], hashes[i], &added[i]);
+        handles[i] = put_hashed(dict, keys[i], hashes[i], false, &added[i]);
     }
 }
 

@@ -1,8 +1,9 @@
 /* Searches and changes. skipnode.h describes the layout. Only the head's run is ever empty, and
  * only when the list is. */
-#include "skipnode.h"
-
+#include "skipfinger.h"
 #include "venn/base/allocator.h"
+
+#include <wchar.h>
 
 enum { RUN_MIN = RUN_MAX / 4 + 4, MERGED_MAX = RUN_MAX - RUN_MAX / 8 };
 
@@ -10,11 +11,13 @@ static bool is_below(double score, double bound, bool inclusive) {
     return inclusive ? score <= bound : score < bound;
 }
 
-static size_t run_count_below(const SkipNode *node, double bound, bool inclusive) {
+/* Its branches depend on the run's length alone. */
+static inline size_t run_count_below(const SkipNode *node, double bound, bool inclusive) {
     size_t low = 0;
     size_t size = node->count;
     for (; size > 1; size -= size / 2) {
-        low += is_below(node->scores[low + size / 2 - 1], bound, inclusive) ? size / 2 : 0;
+        low +=
+            size / 2 & (0 - (size_t)is_below(node->scores[low + size / 2 - 1], bound, inclusive));
     }
     return low + (size == 1 && is_below(node->scores[low], bound, inclusive));
 }
@@ -69,8 +72,25 @@ static SkipNode *seek_entry(const Skiplist *list, const Arena *arena, SkipEntry 
         path->nodes[level] = node;
         path->ranks[level] = rank;
     } while (level > 0);
-    node_prefetch_run(node, true);
+    node_prefetch_run(node, RUN_WHOLE);
     return node;
+}
+
+/* The same for a change, which needs no ranks: the path's are not set. */
+static SkipNode *seek_to_change(const Skiplist *list, const Arena *arena, SkipEntry entry,
+                                Path *path) {
+    const Finger *finger = finger_find(list, score_target(entry.score));
+    for (size_t level = list->head->height; finger && level-- > 0;) {
+        path->nodes[level] = finger->nodes[level];
+        finger = path->nodes[level]->lanes[level].fence <= entry.score ? NULL : finger;
+    }
+    return finger ? finger->nodes[0] : seek_entry(list, arena, entry, path);
+}
+
+/* NULL unless it leads to the only run that can hold the score. */
+static inline const Finger *finger_on_score(const Skiplist *list, double score) {
+    const Finger *finger = finger_find_exact(list, score_target(score));
+    return finger && finger->nodes[0]->lanes[0].fence != score ? finger : NULL;
 }
 
 /* Finds the node that holds the rank, which exists. */
@@ -90,12 +110,11 @@ static SkipNode *seek_rank(const Skiplist *list, size_t target, Path *path) {
     return node;
 }
 
+/* The C library has a vector search for wide characters, and the handles are a third of a run. */
 static size_t index_of(const SkipNode *node, SkipEntry entry) {
-    size_t index = run_count_below(node, entry.score, false);
-    while (node_handles(node)[index] != entry.handle) {
-        index++;
-    }
-    return index;
+    _Static_assert(sizeof(wchar_t) == sizeof(Handle), "a handle can be sought as a wide character");
+    const wchar_t *handles = (const wchar_t *)node_handles(node);
+    return (size_t)(wmemchr(handles, (wchar_t)entry.handle, node->count) - handles);
 }
 
 /* Looking at them all is quicker than a search whose every branch is a guess. */
@@ -137,6 +156,7 @@ static void change_spans(Skiplist *list, const Path *path, size_t change) {
         path->nodes[level]->lanes[level].span += change;
     }
     list->count += change;
+    list->changes++;
 }
 
 /* Splits the full run where the entry of rank `rank` is to go. At either end of the list the old
@@ -157,10 +177,12 @@ static void split(Skiplist *list, size_t run_rank, size_t rank) {
 void skiplist_insert(Skiplist *list, const Arena *arena, SkipEntry entry) {
     if (!list->head) {
         list->head = node_new(list, 1, 1);
+        skiplist_reshape(list);
     }
     Path path;
-    SkipNode *node = seek_entry(list, arena, entry, &path);
+    SkipNode *node = seek_to_change(list, arena, entry, &path);
     if (node->count == RUN_MAX) {
+        seek_entry(list, arena, entry, &path);
         split(list, path.ranks[0], path.ranks[0] + index_for(node, arena, entry));
         node = seek_entry(list, arena, entry, &path);
     }
@@ -184,6 +206,7 @@ static void absorb_next(Skiplist *list, const Path *path) {
         lane->span = span;
     }
     node_free(list, next);
+    skiplist_reshape(list);
 }
 
 static void borrow_from_next(Skiplist *list, const Path *path) {
@@ -198,6 +221,7 @@ static void borrow_from_next(Skiplist *list, const Path *path) {
         path->nodes[level]->lanes[level].fence = next->scores[0];
         next->lanes[level].span -= count;
     }
+    skiplist_reshape(list);
 }
 
 /* A path gives the links into the node after its own, so an underfull run turns to that one. */
@@ -219,7 +243,7 @@ static void remove_from_run(Skiplist *list, Path *path, size_t index, size_t cou
 
 void skiplist_remove(Skiplist *list, const Arena *arena, SkipEntry entry) {
     Path path;
-    const SkipNode *node = seek_entry(list, arena, entry, &path);
+    const SkipNode *node = seek_to_change(list, arena, entry, &path);
     remove_from_run(list, &path, index_of(node, entry), 1);
 }
 
@@ -242,6 +266,10 @@ void skiplist_rehandle(Skiplist *list, const Arena *arena, SkipEntry entry, Hand
 }
 
 size_t skiplist_rank(const Skiplist *list, const Arena *arena, SkipEntry entry) {
+    const Finger *finger = finger_on_score(list, entry.score);
+    if (finger) {
+        return finger->rank + index_of(finger->nodes[0], entry);
+    }
     Path path;
     const SkipNode *node = seek_entry(list, arena, entry, &path);
     return path.ranks[0] + index_of(node, entry);
@@ -251,6 +279,10 @@ size_t skiplist_count_below_score(const Skiplist *list, double bound, bool inclu
     if (list->count == 0) {
         return 0;
     }
+    const Finger *finger = finger_on_score(list, bound);
+    if (finger) {
+        return finger->rank + run_count_below(finger->nodes[0], bound, inclusive);
+    }
     const SkipNode *node = list->head;
     size_t rank = 0;
     for (size_t level = node->height; level-- > 0;) {
@@ -259,7 +291,7 @@ size_t skiplist_count_below_score(const Skiplist *list, double bound, bool inclu
             node = node->lanes[level].next;
         }
     }
-    node_prefetch_run(node, false);
+    node_prefetch_run(node, RUN_SCORES);
     return rank + run_count_below(node, bound, inclusive);
 }
 
@@ -294,8 +326,9 @@ void skiplist_read(const Skiplist *list, size_t rank, size_t count, SkipEntry *o
         return;
     }
     Path path;
-    const SkipNode *node = seek_rank(list, rank, &path);
-    size_t index = rank - path.ranks[0];
+    const Finger *finger = finger_find_exact(list, rank_target(rank));
+    const SkipNode *node = finger ? finger->nodes[0] : seek_rank(list, rank, &path);
+    size_t index = rank - (finger ? finger->rank : path.ranks[0]);
     for (size_t i = 0; i < count; i++, index++) {
         if (index == node->count) {
             node = node->lanes[0].next;
@@ -322,6 +355,7 @@ bool skiplist_defrag(Skiplist *list, size_t step) {
     if (!list->head) {
         return false;
     }
+    skiplist_reshape(list);
     if (step == 0) {
         list->head = allocator_move(list->head);
         list->head->scores = allocator_move(list->head->scores);

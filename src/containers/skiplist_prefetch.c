@@ -1,51 +1,67 @@
 /* A search of a big list waits for memory at several nodes in turn, and then at the run. Here
- * many searches take one step each, round and round, so that all their waits overlap. */
-#include "skipnode.h"
+ * many searches take one step each, round and round, so that all their waits overlap. Each leaves a
+ * finger. */
+#include "skipfinger.h"
 #include "venn/base/mem.h"
 
+_Thread_local Fingers skip_fingers;
+
 typedef struct {
-    const SkipNode *node;
+    SkipNode *node;
     ptrdiff_t level; /* -1 once the node is found */
-    size_t rank;     /* still to go */
-    double score;
+    size_t rank;     /* of the node's first entry */
+    size_t sought_rank;
+    double sought_score;
+    Finger *finger;
 } Descent;
 
-/* Without a branch on the comparison, which nothing could predict. */
-static inline void step(Descent *descent, bool by_rank) {
-    const Lane *lane = &descent->node->lanes[descent->level];
-    size_t onward = by_rank ? lane->span <= descent->rank : lane->fence < descent->score;
-    const SkipNode *const choices[] = {descent->node, lane->next};
-    descent->node = choices[onward];
-    descent->rank -= lane->span & (0 - onward);
-    descent->level -= (ptrdiff_t)(1 - onward);
-    mem_prefetch(descent->node->lanes + descent->level);
-    mem_prefetch(descent->node);
+/* Without a branch on the comparison, which nothing could predict. Returns whether more follow. */
+static inline bool step(Descent *descent, bool by_rank) {
+    SkipNode *node = descent->node;
+    ptrdiff_t level = descent->level;
+    const Lane *lane = &node->lanes[level];
+    size_t beyond = descent->rank + lane->span;
+    size_t onward = by_rank ? beyond <= descent->sought_rank : lane->fence < descent->sought_score;
+    descent->finger->nodes[level] = node;
+    SkipNode *const choices[] = {node, lane->next};
+    descent->node = node = choices[onward];
+    descent->rank += lane->span & (0 - onward);
+    descent->level = level += (ptrdiff_t)onward - 1;
+    mem_prefetch(node->lanes + level);
+    return level >= 0;
 }
 
-static inline void descend(Descent *descents, size_t count, bool by_rank) {
+static inline void leave_finger(const Descent *descent, const Skiplist *list, uint64_t target) {
+    Finger *finger = descent->finger;
+    finger->shape = list->shape;
+    finger->changes = list->changes;
+    finger->target = target;
+    finger->rank = descent->rank;
+    skip_fingers.slots[finger_slot(target)] = (uint8_t)(finger - skip_fingers.ring);
+}
+
+static inline __attribute__((always_inline)) void descend(const SkipProbe *probes, size_t count,
+                                                          bool by_rank, Descent *descents) {
     Descent *active[SKIP_PROBES_MAX];
-    for (size_t i = 0; i < count; i++) {
-        active[i] = &descents[i];
-    }
-    while (count > 0) {
-        size_t still = 0;
-        for (size_t i = 0; i < count; i++) {
-            Descent *descent = active[i];
-            step(descent, by_rank);
-            active[still] = descent;
-            still += descent->level >= 0;
-        }
-        count = still;
-    }
-}
-
-static void begin(const SkipProbe *probes, size_t count, Descent *descents) {
     for (size_t i = 0; i < count; i++) {
         mem_prefetch(probes[i].list->head);
     }
     for (size_t i = 0; i < count; i++) {
-        const SkipNode *head = probes[i].list->head;
-        descents[i] = (Descent){head, head->height - 1, probes[i].rank, probes[i].score};
+        SkipNode *head = probes[i].list->head;
+        Finger *finger = &skip_fingers.ring[skip_fingers.made++ % FINGERS_KEPT];
+        descents[i] = (Descent){head, head->height - 1, 0, probes[i].rank, probes[i].score, finger};
+        active[i] = &descents[i];
+    }
+    for (size_t left = count, still; left > 0; left = still) {
+        still = 0;
+        for (size_t i = 0; i < left; i++) {
+            Descent *descent = active[still] = active[i];
+            still += step(descent, by_rank);
+        }
+    }
+    for (size_t i = 0; i < count; i++) {
+        leave_finger(&descents[i], probes[i].list,
+                     by_rank ? rank_target(probes[i].rank) : score_target(probes[i].score));
     }
 }
 
@@ -62,39 +78,40 @@ static bool are_appended(const SkipProbe *probes, size_t count) {
 }
 
 void skiplist_prefetch_scores(const SkipProbe *probes, size_t count) {
-    if (are_appended(probes, count)) {
+    if (count == 0 || are_appended(probes, count)) {
         return;
     }
     Descent descents[SKIP_PROBES_MAX];
-    begin(probes, count, descents);
-    descend(descents, count, false);
+    descend(probes, count, false, descents);
     for (size_t i = 0; i < count; i++) {
-        node_prefetch_run(descents[i].node, probes[i].entries > 0);
+        node_prefetch_run(descents[i].node, probes[i].parts);
     }
 }
 
 void skiplist_prefetch_ranks(const SkipProbe *probes, size_t count) {
     enum { ENTRIES_MAX = 16 };
+    if (count == 0) {
+        return;
+    }
     Descent descents[SKIP_PROBES_MAX];
+    descend(probes, count, true, descents);
     size_t entries[SKIP_PROBES_MAX];
-    begin(probes, count, descents);
-    descend(descents, count, true);
     for (size_t i = 0; i < count; i++) {
         const SkipNode *node = descents[i].node;
-        size_t in_run = node->count - descents[i].rank;
+        size_t index = probes[i].rank - descents[i].rank;
         entries[i] = probes[i].entries < ENTRIES_MAX ? probes[i].entries : ENTRIES_MAX;
-        if (entries[i] > in_run) {
-            entries[i] = in_run;
+        if (entries[i] > node->count - index) {
+            entries[i] = node->count - index;
             mem_prefetch(node->lanes[0].next);
         }
-        mem_prefetch_range(node->scores + descents[i].rank, (entries[i] - 1) * sizeof(double));
-        mem_prefetch_range(node_handles(node) + descents[i].rank,
-                           (entries[i] - 1) * sizeof(Handle));
+        mem_prefetch_range(node->scores + index, (entries[i] - 1) * sizeof(double));
+        mem_prefetch_range(node_handles(node) + index, (entries[i] - 1) * sizeof(Handle));
     }
     for (size_t i = 0; i < count; i++) {
         const SkipNode *node = descents[i].node;
+        const Handle *handles = node_handles(node) + (probes[i].rank - descents[i].rank);
         for (size_t k = 0; k < entries[i]; k++) {
-            arena_prefetch(probes[i].arena, node_handles(node)[descents[i].rank + k]);
+            arena_prefetch(probes[i].arena, handles[k]);
         }
         const SkipNode *next = node->lanes[0].next;
         if (next && entries[i] < probes[i].entries) {

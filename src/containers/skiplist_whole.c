@@ -5,14 +5,14 @@
 
 /* Makes an empty list that is as tall as `nodes` nodes need, and the path to its end. */
 static Skiplist begin(size_t count, size_t nodes, Path *end) {
-    Skiplist list = {.count = count, .nodes_made = nodes};
+    Skiplist list = {.count = count};
     list.head = node_new(&list, ruler_height(0, nodes), count < RUN_MAX ? count : RUN_MAX);
     skiplist_start_path(&list, end);
     return list;
 }
 
-static SkipNode *node_number(Skiplist *list, size_t number, size_t room) {
-    return number == 0 ? list->head : node_new(list, ruler_height(number, list->nodes_made), room);
+static SkipNode *node_number(Skiplist *list, size_t number, size_t nodes, size_t room) {
+    return number == 0 ? list->head : node_new(list, ruler_height(number, nodes), room);
 }
 
 /* From `entries`, or else from the records that `handles` name. */
@@ -22,10 +22,11 @@ static inline Skiplist build(const SkipEntry *entries, const Arena *arena, const
         return (Skiplist){0};
     }
     Path end;
-    Skiplist list = begin(count, (count + RUN_MAX - 1) / RUN_MAX, &end);
+    size_t nodes = (count + RUN_MAX - 1) / RUN_MAX;
+    Skiplist list = begin(count, nodes, &end);
     for (size_t rank = 0; rank < count; rank += RUN_MAX) {
         size_t size = count - rank < RUN_MAX ? count - rank : RUN_MAX;
-        SkipNode *node = node_number(&list, rank / RUN_MAX, size);
+        SkipNode *node = node_number(&list, rank / RUN_MAX, nodes, size);
         for (size_t i = 0; entries && i < size; i++) {
             node->scores[i] = entries[rank + i].score;
             node_handles(node)[i] = entries[rank + i].handle;
@@ -61,7 +62,7 @@ Skiplist skiplist_copy(const Skiplist *list) {
     size_t number = 0;
     size_t rank = 0;
     for (const SkipNode *from = list->head; from; from = from->lanes[0].next) {
-        SkipNode *node = node_number(&copy, number++, from->count);
+        SkipNode *node = node_number(&copy, number++, nodes, from->count);
         node_append(&copy, node, from, 0, from->count);
         skiplist_link_last(&copy, &end, node, rank);
         rank += from->count;

@@ -4,6 +4,7 @@
 #include "venn/base/random.h"
 
 #include <math.h>
+#include <stdatomic.h>
 
 /* Each just fills one of the allocator's size classes. */
 static const uint16_t capacities[] = {4, 8, 16, 26, 37, 42, 53, RUN_MAX};
@@ -62,11 +63,16 @@ void node_append(Skiplist *list, SkipNode *node, const SkipNode *from, size_t in
     node->count = (uint16_t)(node->count + count);
 }
 
+void skiplist_reshape(Skiplist *list) {
+    static _Atomic uint64_t shapes;
+    list->shape = atomic_fetch_add_explicit(&shapes, 1, memory_order_relaxed) + 1;
+}
+
 /* Half of the nodes of a level reach the next: more lanes than the usual quarter gives, but
  * fewer nodes loaded on the way down, and lanes are few beside entries. The seed is the head's
  * address, which clients cannot know. */
-size_t skiplist_draw_height(Skiplist *list) {
-    Random random = {(uintptr_t)list->head + list->nodes_made++};
+size_t skiplist_draw_height(const Skiplist *list) {
+    Random random = {(uintptr_t)list->head + list->changes};
     size_t height = 1 + (size_t)__builtin_ctzll(random_next(&random) | 1ULL << (HEIGHT_MAX - 1));
     return height > list->head->height ? list->head->height + 1U : height;
 }
@@ -75,6 +81,7 @@ void skiplist_raise(Skiplist *list, size_t height) {
     if (height > list->head->height) {
         list->bytes += tower_size(height) - tower_size(list->head->height);
         list->head = mem_realloc(list->head, tower_size(height));
+        skiplist_reshape(list);
         while (list->head->height < height) {
             list->head->lanes[list->head->height++] = (Lane){.fence = NAN, .span = list->count};
         }
@@ -101,7 +108,8 @@ size_t ruler_height(size_t number, size_t nodes) {
     return height;
 }
 
-void skiplist_start_path(const Skiplist *list, Path *end) {
+void skiplist_start_path(Skiplist *list, Path *end) {
+    skiplist_reshape(list);
     for (size_t level = 0; level < list->head->height; level++) {
         list->head->lanes[level] = (Lane){.fence = NAN, .span = list->count};
         end->nodes[level] = list->head;

@@ -50,10 +50,12 @@ static inline Handle *node_handles(const SkipNode *node) {
     return (Handle *)(void *)(node->scores + node->capacity);
 }
 
-/* Asks for the whole run at once. A binary search would wait for its lines one by one. */
-static inline void node_prefetch_run(const SkipNode *node, bool with_handles) {
-    size_t scores = (with_handles ? node->capacity : node->count) * sizeof(double);
-    mem_prefetch_range(node->scores, scores + (with_handles ? node->count * sizeof(Handle) : 0));
+/* Asks for those parts at once. A binary search would wait for their lines one by one. */
+static inline void node_prefetch_run(const SkipNode *node, RunParts parts) {
+    const char *start = parts & RUN_SCORES ? (char *)node->scores : (char *)node_handles(node);
+    const char *end = parts & RUN_HANDLES ? (char *)(node_handles(node) + node->count)
+                                          : (char *)(node->scores + node->count);
+    mem_prefetch_range(start, (size_t)(end - start));
 }
 
 /* Compares two entries whose scores are equal. */
@@ -71,8 +73,10 @@ void node_shift(Skiplist *list, SkipNode *node, size_t index, size_t to);
 /* Appends entries of `from`, which keeps them. */
 void node_append(Skiplist *list, SkipNode *node, const SkipNode *from, size_t index, size_t count);
 
+/* Gives the list a shape that none has had, which ends its fingers. */
+void skiplist_reshape(Skiplist *list);
 /* The height of the list's next node. */
-size_t skiplist_draw_height(Skiplist *list);
+size_t skiplist_draw_height(const Skiplist *list);
 /* Makes the head at least that tall, which may move it. */
 void skiplist_raise(Skiplist *list, size_t height);
 /* Links a node, whose first entry has the given rank, after the place that `path` leads to. */
@@ -82,6 +86,6 @@ void skiplist_link(const Path *path, SkipNode *node, size_t rank);
  * ruler sequence, which is the ideal that random ones approach. Number 0 is the head. */
 size_t ruler_height(size_t number, size_t nodes);
 /* Makes the head's lanes span the list's count, and gives the path to the end. */
-void skiplist_start_path(const Skiplist *list, Path *end);
+void skiplist_start_path(Skiplist *list, Path *end);
 /* Does nothing for the head. */
 void skiplist_link_last(const Skiplist *list, Path *end, SkipNode *node, size_t rank);

@@ -26,8 +26,9 @@ void view_mark_built(View *view, Formula *formula) {
 
 void view_record_deadline(const View *view, Effect *effect) {
     const Entry *entry = db_peek(view->trail.db, view_key(view));
-    if (entry && entry->deadline != NO_DEADLINE) {
-        reply_bulk_integer(effect_begin(effect, 3, "PEXPIREAT", view_key(view)), entry->deadline);
+    if (entry && entry->has_deadline) {
+        reply_bulk_integer(effect_begin(effect, 3, "PEXPIREAT", view_key(view)),
+                           entry_deadline(entry));
     }
 }
 

@@ -130,7 +130,8 @@ static const char *is_loaded(Call *call) {
 }
 
 static const char *fits_database(Call *call) {
-    return unless(!(row_flags(call) & CMD_DENYOOM) || db_has_room(call->db, call->request->argc),
+    return unless(!(row_flags(call) & (CMD_DENYOOM | CMD_SETS_DEADLINE)) ||
+                      db_has_room(call->db, call->request->argc),
                   "OOM command not allowed when the database holds its limit of 14 GiB of key "
                   "names");
 }

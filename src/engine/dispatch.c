@@ -101,6 +101,7 @@ size_t engine_run(Engine *engine, Client *client, const Request *requests, size_
             }
         }
         last = request;
+        db_expect_next(client->db);
         if (client->peer == PEER_PRIMARY) {
             engine->upstream.taken += requests[taken].size;
             request = carrier_open(&engine->upstream.carriers, engine->commands, request);

@@ -50,6 +50,7 @@ static size_t run_commands(Replay *replay, const Request *requests, size_t count
         }
         const HeldCommand *request =
             carrier_open(&replayer->carriers, engine->commands, &resolved[index]);
+        db_expect_next(client->db);
         run_command(replayer, request, why);
         done += why->length == why_before;
     }

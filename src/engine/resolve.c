@@ -6,49 +6,45 @@
 #include "venn/values/zset.h"
 
 _Static_assert((int)REQUEST_BATCH_MAX <= (int)ZSET_FORECASTS_MAX, "one forecast for each request");
+_Static_assert((int)REQUEST_BATCH_MAX <= (int)COMING_KEYS_MAX, "and one key");
 
-/* False if the request names no key. */
-static bool find_key_and_member(const HeldCommand *request, Slice *key, Slice *member) {
-    const Command *row = request->command->row;
-    if (row->keys[0].index == 0 || row->keys[0].locate ||
+static ComingKey find_key_and_member(const HeldCommand *request, Slice *member) {
+    const Command *row = request->command ? request->command->row : NULL;
+    if (!row || row->keys[0].index == 0 || row->keys[0].locate ||
         !command_accepts_argc(row, request->argc)) {
-        return false;
+        return (ComingKey){0};
     }
     size_t key_index = (size_t)row->keys[0].index + row->keys[0].counted;
     size_t member_index = (size_t)row->member_index + (row->member_index < 0 ? request->argc : 0);
     if (key_index >= request->argc) {
-        return false;
+        return (ComingKey){0};
     }
-    *key = request->argv[key_index];
     *member = member_index > 0 ? request->argv[member_index] : (Slice){0};
-    return true;
+    return (ComingKey){request->argv[key_index], row->flags & CMD_SETS_DEADLINE};
 }
 
-void requests_prefetch(const Db *db, const HeldCommand *requests, size_t count) {
-    const HeldCommand *keyed[REQUEST_BATCH_MAX];
-    Slice keys[REQUEST_BATCH_MAX];
+void requests_prefetch(Db *db, const HeldCommand *requests, size_t count) {
+    ComingKey keys[REQUEST_BATCH_MAX];
     ValueLookup lookups[REQUEST_BATCH_MAX];
-    size_t found = 0;
+    bool has_keys = false;
     for (size_t i = 0; i < count; i++) {
-        if (requests[i].command &&
-            find_key_and_member(&requests[i], &keys[found], &lookups[found].member)) {
-            keyed[found++] = &requests[i];
-        }
+        keys[i] = find_key_and_member(&requests[i], &lookups[i].member);
+        has_keys |= keys[i].name.data != NULL;
     }
-    if (found == 0) {
+    if (!has_keys) {
         return;
     }
-    db_prefetch(db, keys, found, lookups);
-    values_prefetch(lookups, found);
+    db_prefetch(db, keys, count, lookups);
+    values_prefetch(lookups, count);
 
     ZsetForecast forecasts[REQUEST_BATCH_MAX];
     size_t has_forecast = 0;
-    for (size_t i = 0; i < found; i++) {
-        const Command *row = keyed[i]->command->row;
-        if (row->forecast && zset_takes_forecasts(&lookups[i].value)) {
+    for (size_t i = 0; i < count; i++) {
+        const HeldCommand *request = &requests[i];
+        if (zset_takes_forecasts(&lookups[i].value) && request->command->row->forecast) {
             forecasts[has_forecast] = (ZsetForecast){.lookup = &lookups[i]};
-            row->forecast(&(Args){keyed[i]->argv, keyed[i]->argc, 2, NULL},
-                          &forecasts[has_forecast++]);
+            request->command->row->forecast(&(Args){request->argv, request->argc, 2, NULL},
+                                            &forecasts[has_forecast++]);
         }
     }
     zset_prefetch(forecasts, has_forecast);

@@ -63,6 +63,7 @@ void transaction_run(Call *exec) {
             requests_prefetch(client->db, request,
                               left < REQUEST_BATCH_MAX ? left : REQUEST_BATCH_MAX);
         }
+        db_expect_next(client->db);
         Call queued = call_make(engine, client, request, exec->now);
         queued.atomic = queued.is_queued = true;
         queued.reply_room =

@@ -42,7 +42,7 @@ static void announce_change(Db *db, Slice key, KeyEvent event) {
 static Holding detach(Db *db, Handle handle) {
     db_tell_censuses(db, handle, false);
     Entry *entry = entry_at(db, handle);
-    Holding holding = {.deadline = entry->deadline};
+    Holding holding = {.deadline = entry_deadline(entry)};
     db_note_touched(db, key_at(db, handle), touched_within(&entry->value));
     holding.member_deadlines = db_take_member_deadlines(db, key_at(db, handle), entry);
     db_forget_hidden(db, key_at(db, handle));
@@ -84,7 +84,7 @@ bool db_reap(Db *db, Handle handle) {
 }
 
 static Handle find_live(Db *db, Slice key, int64_t now) {
-    Handle handle = dict_find(&db->contents.keys.entries, key);
+    Handle handle = shelf_find(&db->contents.keys, key);
     if (handle == NO_HANDLE) {
         return NO_HANDLE;
     }
@@ -109,11 +109,11 @@ const Entry *db_find(Db *db, Slice key, int64_t now) {
 }
 
 const Entry *db_peek(const Db *db, Slice key) {
-    return dict_get(&db->contents.keys.entries, key);
+    return shelf_get(&db->contents.keys, key);
 }
 
 Holding db_holding(const Db *db, Slice key, const Entry *entry) {
-    return (Holding){entry->value, db_member_deadlines(db, key, entry), entry->deadline};
+    return (Holding){entry->value, db_member_deadlines(db, key, entry), entry_deadline(entry)};
 }
 
 void db_report_overwriting(Db *db, Slice key, ValueType old_type, ValueType type) {
@@ -143,20 +143,31 @@ static void overwrite_on_replica(Db *db, Handle handle, int64_t now) {
     }
 }
 
-/* Only its first members give a view a key again. */
-static __attribute__((noinline)) void put_among_views(Db *db, Handle handle, bool is_new) {
-    Slice key = key_at(db, handle);
+Handle db_file_deadline(Db *db, Slice key, Handle handle, int64_t deadline) {
+    Shelf *keys = &db->contents.keys;
+    db_tell_censuses(db, handle, false);
+    if (deadline != NO_DEADLINE && arena_is_short(&keys->entries.arena, handle)) {
+        handle = shelf_widen(keys, handle, key);
+        db_tell_censuses(db, handle, true);
+    }
+    shelf_set_deadline(keys, handle, deadline);
+    return handle;
+}
+
+/* Only its first members give a view a key again. Returns where the key is then. */
+static __attribute__((noinline)) Handle put_among_views(Db *db, Slice key, Handle handle,
+                                                        bool is_new) {
     ValueType type = entry_at(db, handle)->value.type;
     if (is_new && (type == TYPE_SET || type == TYPE_ZSET)) {
-        shelf_set_deadline(&db->contents.keys, handle, db_swap_view_deadline(db, key, NO_DEADLINE));
-    } else {
-        db_end_definition(db, key);
+        return db_file_deadline(db, key, handle, db_swap_view_deadline(db, key, NO_DEADLINE));
     }
+    db_end_definition(db, key);
+    return handle;
 }
 
 static inline const Entry *put(Db *db, Slice key, Value value, int64_t now, bool is_heard) {
     bool added;
-    Handle handle = dict_put(&db->contents.keys.entries, key, &added);
+    Handle handle = shelf_put_short(&db->contents.keys, key, &added);
     db_tell_censuses(db, handle, added);
     Entry *entry = entry_at(db, handle);
     if (is_heard) {
@@ -185,7 +196,7 @@ static inline const Entry *put(Db *db, Slice key, Value value, int64_t now, bool
     }
     db_note_touched(db, key, touched_within(&entry->value));
     if (db_has_views(db)) {
-        put_among_views(db, handle, added);
+        entry = entry_at(db, put_among_views(db, key, handle, added));
     }
     db_note_layout(db, key, &value);
     /* The change that fills an empty collection reports the cause. */
@@ -198,17 +209,17 @@ const Entry *db_put(Db *db, Slice key, Value value, int64_t now) {
     return put(db, key, value, now, *db->keyspace->event_classes != 0);
 }
 
-static void move_deadline(Db *db, Slice key, const Entry *entry, int64_t deadline) {
-    if (deadline != entry->deadline) {
-        Shelf *keys = &db->contents.keys;
-        Handle handle = dict_find(&keys->entries, key);
-        db_tell_censuses(db, handle, false);
-        shelf_set_deadline(keys, handle, deadline);
-        db->keyspace->stats.deadlines_set += deadline != NO_DEADLINE;
-        if (keyspace_hides_expired(db->keyspace) && deadline != NO_DEADLINE) {
-            db_note_local_deadline(db, key, deadline);
-        }
+/* Returns the entry, which may have moved. */
+static const Entry *move_deadline(Db *db, Slice key, const Entry *entry, int64_t deadline) {
+    if (deadline == entry_deadline(entry)) {
+        return entry;
     }
+    Handle handle = db_file_deadline(db, key, shelf_find(&db->contents.keys, key), deadline);
+    db->keyspace->stats.deadlines_set += deadline != NO_DEADLINE;
+    if (keyspace_hides_expired(db->keyspace) && deadline != NO_DEADLINE) {
+        db_note_local_deadline(db, key, deadline);
+    }
+    return entry_at(db, handle);
 }
 
 /* The events are in Redis's order, in which a key that is displaced is both new and overwritten. */
@@ -220,7 +231,7 @@ const Entry *db_install_from(Db *db, Slice key, Holding holding, int64_t now, De
     }
     const Entry *entry = put(db, key, holding.value, now, false);
     db_put_member_deadlines(db, key, entry, holding.member_deadlines);
-    move_deadline(db, key, entry, holding.deadline);
+    entry = move_deadline(db, key, entry, holding.deadline);
     db_report(db, key, EVENT_NEW);
     if (from.db) {
         db_report(from.db, from.key, from.event);
@@ -256,9 +267,9 @@ void db_replace_layout(Db *db, Slice key, Value value) {
 void db_exhaust(Db *db, Slice key) {
     announce_change(db, key, db->keyspace->author->cause);
     db_report(db, key, EVENT_DELETED);
-    Handle handle = dict_find(&db->contents.keys.entries, key);
+    Handle handle = shelf_find(&db->contents.keys, key);
     if (db_has_views(db)) {
-        db_swap_view_deadline(db, key, entry_at(db, handle)->deadline);
+        db_swap_view_deadline(db, key, entry_deadline(entry_at(db, handle)));
     }
     drop(db, handle);
 }
@@ -304,23 +315,5 @@ bool db_delete(Db *db, Slice key, int64_t now) {
 Holding db_take(Db *db, Slice key) {
     announce_change(db, key, (KeyEvent){0});
     end_any_view(db, key);
-    return detach(db, dict_find(&db->contents.keys.entries, key));
-}
-
-void db_prefetch(const Db *db, const Slice *keys, size_t count, ValueLookup *lookups) {
-    const Dict *dict = &db->contents.keys.entries;
-    Handle handles[DICT_BATCH];
-    for (size_t i = 0; i < count; i++) {
-        lookups[i].hash = hash_of(keys[i]);
-        hashtable_prefetch_bucket(&dict->table, lookups[i].hash);
-    }
-    for (size_t i = 0; i < count; i++) {
-        handles[i] = hashtable_prefetch_record(&dict->table, &dict->arena, lookups[i].hash);
-    }
-    for (size_t i = 0; i < count; i++) {
-        /* Even a prefetch reads a value's header, which a job may be changing. */
-        bool readable =
-            handles[i] != NO_HANDLE && !db_lock_on(db, key_at(db, handles[i])).exclusive;
-        lookups[i].value = readable ? entry_at(db, handles[i])->value : (Value){0};
-    }
+    return detach(db, shelf_find(&db->contents.keys, key));
 }

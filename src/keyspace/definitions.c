@@ -61,7 +61,7 @@ int64_t db_swap_view_deadline(Db *db, Slice key, int64_t deadline) {
     if (handle == NO_HANDLE) {
         return NO_DEADLINE;
     }
-    int64_t kept = shelf_entry(&db->contents.views, handle)->deadline;
+    int64_t kept = entry_deadline(shelf_entry(&db->contents.views, handle));
     shelf_set_deadline(&db->contents.views, handle, deadline);
     return kept;
 }
@@ -89,7 +89,7 @@ void db_reap_view(Db *db, Slice key, int64_t now) {
 
 int64_t db_view_deadline(const Db *db, Slice key) {
     const Entry *entry = db_peek(db, key);
-    return (entry ? entry : shelf_entry(&db->contents.views, find(db, key)))->deadline;
+    return entry_deadline(entry ? entry : shelf_get(&db->contents.views, key));
 }
 
 bool db_has_due(const Db *db, int64_t now) {

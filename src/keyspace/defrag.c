@@ -135,7 +135,7 @@ static bool step_values(Defrag *defrag, Db *db, Shelf *shelf) {
                                         begin_key, &visit);
     } else {
         Unfinished *work = deque_at(&defrag->unfinished, 0);
-        if (!work_on(&visit, *work->name, dict_get(entries, *work->name), work)) {
+        if (!work_on(&visit, *work->name, shelf_get(shelf, *work->name), work)) {
             mem_free(work->name);
             deque_remove(&defrag->unfinished, 0, 1);
         }

@@ -57,7 +57,7 @@ static Handle handle_by_deadline(const Db *db, size_t rank) {
 static int64_t staleness(const Db *db, const Entry *entry, int64_t now) {
     EvictionPolicy policy = db->keyspace->limit->policy;
     if (policy == VOLATILE_TTL) {
-        return -entry->deadline;
+        return -entry_deadline(entry);
     }
     int64_t idle = entry_idle_seconds(entry, now);
     return policy_counts_uses(policy) ? idle - ((int64_t)db_frequency(db, entry, now) << 32) : idle;
@@ -165,8 +165,8 @@ static bool only_views_are_left(const Keyspace *keyspace) {
         Handle handle;
         for (Handle position = 0; arena_walk(&shelf->entries.arena, &position, &handle, 1) > 0;) {
             const Entry *entry = db_peek(db, shelf_name(shelf, handle));
-            views += entry && (entry->deadline != NO_DEADLINE ||
-                               !spares_lasting_keys(keyspace->limit->policy));
+            views +=
+                entry && (entry->has_deadline || !spares_lasting_keys(keyspace->limit->policy));
         }
     }
     return views == count_candidates(keyspace);
@@ -215,7 +215,8 @@ static size_t db_volatile_memory(const Db *db) {
         Handle handle = handle_by_deadline(db, (2 * i + 1) * count / (2 * samples));
         Slice key = key_at(db, handle);
         if (!db_lock_on(db, key).exclusive) {
-            bytes += key.length + sizeof(Entry) + value_memory(&entry_at(db, handle)->value);
+            bytes += key.length + sizeof(Entry) + sizeof(Stamp) +
+                     value_memory(&entry_at(db, handle)->value);
         }
     }
     return samples > 0 ? bytes / samples * count : 0;

@@ -90,7 +90,7 @@ int64_t db_average_ttl(const Db *db, int64_t now) {
     for (size_t i = 0; i < samples; i++) {
         SkipEntry sample;
         skiplist_read(deadlines, first + (2 * i + 1) * live / (2 * samples), 1, &sample);
-        mean += (entry_at(db, sample.handle)->deadline - now) / (int64_t)samples;
+        mean += (entry_deadline(entry_at(db, sample.handle)) - now) / (int64_t)samples;
     }
     return mean;
 }

@@ -5,7 +5,7 @@ Deadlines db_member_deadlines(const Db *db, Slice key, const Entry *entry) {
     if (!entry->has_member_deadlines) {
         return (Deadlines){0};
     }
-    return ((const Entry *)dict_get(&db->contents.timed.entries, key))->value;
+    return shelf_get(&db->contents.timed, key)->value;
 }
 
 Deadlines db_take_member_deadlines(Db *db, Slice key, const Entry *entry) {
@@ -21,7 +21,7 @@ Deadlines db_take_member_deadlines(Db *db, Slice key, const Entry *entry) {
 static void keep(Db *db, Entry *timed, Deadlines deadlines) {
     size_t count = value_count(&deadlines);
     db->keyspace->stats.deadlines_set += count > timed->usage ? count - timed->usage : 0;
-    timed->usage = count & INT32_MAX;
+    timed->usage = count & USAGE_MAX;
     timed->value = deadlines;
 }
 
@@ -58,15 +58,15 @@ size_t db_clear_member_deadlines(Db *db, Slice key, const Entry *entry, const Sl
 
 /* Reads the shelf only, so a job may be changing the deadlines themselves. */
 static int64_t first_member_deadline(const Db *db, Slice key) {
-    return ((const Entry *)dict_get(&db->contents.timed.entries, key))->deadline;
+    return entry_deadline(shelf_get(&db->contents.timed, key));
 }
 
 int64_t db_next_deadline(const Db *db, Slice key, const Entry *entry) {
     if (!entry->has_member_deadlines) {
-        return entry->deadline;
+        return entry_deadline(entry);
     }
     int64_t first = first_member_deadline(db, key);
-    return entry->deadline != NO_DEADLINE && entry->deadline < first ? entry->deadline : first;
+    return entry->has_deadline && entry_deadline(entry) < first ? entry_deadline(entry) : first;
 }
 
 size_t db_member_deadline_key_count(const Db *db) {
@@ -185,8 +185,8 @@ Reaping db_reap_members(Db *db, Handle handle, int64_t now, size_t max) {
 }
 
 bool db_reap_some_members(Db *db, Slice key, int64_t now) {
-    const Entry *timed = dict_get(&db->contents.timed.entries, key);
-    if (!timed || timed->deadline >= now) {
+    const Entry *timed = shelf_get(&db->contents.timed, key);
+    if (!timed || entry_deadline(timed) >= now) {
         return false;
     }
     Handle handle = dict_find(&db->contents.keys.entries, key);

@@ -90,7 +90,7 @@ size_t db_reap_local(Db *db, Handle note, int64_t now) {
     }
     Handle handle = dict_find(&db->contents.keys.entries, key);
     if (handle != NO_HANDLE &&
-        entry_at(db, handle)->deadline == shelf_entry(local, note)->deadline) {
+        entry_deadline(entry_at(db, handle)) == entry_deadline(shelf_entry(local, note))) {
         db_expire(db, handle);
     }
     shelf_remove(local, note);
@@ -101,7 +101,7 @@ size_t db_reap_local(Db *db, Handle note, int64_t now) {
 void db_stop_hiding(Db *db, Slice key) {
     Aside *aside = hidden_of(db, key);
     if (aside && !keyspace_keeps_expired(db->keyspace) && !lock_is_held(db_lock_on(db, key))) {
-        Entry *entry = dict_get(&db->contents.keys.entries, key);
+        Entry *entry = shelf_get(&db->contents.keys, key);
         Deadlines deadlines = db_member_deadlines(db, key, entry);
         deadlines_move_back_last(&deadlines, value_count(&aside->members) > 0, &entry->value,
                                  aside);

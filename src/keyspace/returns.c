@@ -34,7 +34,7 @@ bool keyspace_return_sets(Keyspace *keyspace, const ValueLimits *limits, int64_t
         keyspace_dispose(keyspace, outcome.table);
         if (outcome.is_over) {
             shelf_remove(notes, first.handle);
-            shelf_tidy(notes);
+            shelf_tidy(notes, false);
         } else if (outcome.wait_ms > 0) {
             shelf_set_deadline(notes, first.handle, now + outcome.wait_ms);
         }

@@ -2,6 +2,9 @@
 
 #include "venn/base/slot.h"
 
+#include <assert.h>
+#include <float.h>
+
 void shelf_release(Shelf *shelf) {
     dict_release(&shelf->entries);
     skiplist_release(&shelf->deadlines);
@@ -16,6 +19,16 @@ Handle shelf_put(Shelf *shelf, Slice name) {
         *shelf_entry(shelf, handle) = (Entry){0};
     }
     return handle;
+}
+
+/* Where most keys have deadlines, a new one is likely to get one too. */
+Handle shelf_put_short(Shelf *shelf, Slice name, bool *added) {
+    *added = false;
+    if (!shelf_expects(shelf, name)) {
+        bool is_volatile = shelf->deadlines.count > dict_count(&shelf->entries) / 2;
+        shelf->likely = (is_volatile ? dict_put : dict_put_short)(&shelf->entries, name, added);
+    }
+    return shelf->likely;
 }
 
 static SkipEntry slot_entry(const Shelf *shelf, Handle handle) {
@@ -35,21 +48,45 @@ size_t shelf_count_due(const Shelf *shelf, int64_t now) {
 }
 
 /* Deadlines beyond 2^53 are rounded in the index, which only orders the sweep. */
+double shelf_due_score(const Entry *entry) {
+    Stamp stamp = (Stamp)bytes_load64(entry->stamp);
+    return stamp < 0 ? (double)-stamp : (double)stamp / (1 << STAMP_TICKET_BITS);
+}
+
+/* A busy server gives the same deadline to hundreds of keys. With tickets they are appended to the
+ * index, and found there without the comparisons that a tie takes. */
+static Stamp make_stamp(Shelf *shelf, int64_t deadline) {
+    if (deadline >> (DBL_MANT_DIG - STAMP_TICKET_BITS) != 0) {
+        return -deadline;
+    }
+    shelf->tickets = deadline > shelf->latest_deadline ? 0 : shelf->tickets + 1;
+    shelf->latest_deadline = deadline > shelf->latest_deadline ? deadline : shelf->latest_deadline;
+    return deadline << STAMP_TICKET_BITS | shelf->tickets % (1 << STAMP_TICKET_BITS);
+}
+
 void shelf_set_deadline(Shelf *shelf, Handle handle, int64_t deadline) {
     Entry *entry = shelf_entry(shelf, handle);
-    if (entry->deadline == deadline) {
+    if (entry_deadline(entry) == deadline) {
         return;
     }
-    if (entry->deadline != NO_DEADLINE) {
-        skiplist_remove(&shelf->deadlines, NULL, (SkipEntry){(double)entry->deadline, handle});
+    if (entry->has_deadline) {
+        skiplist_remove(&shelf->deadlines, NULL, (SkipEntry){shelf_due_score(entry), handle});
     }
-    if (deadline != NO_DEADLINE) {
-        skiplist_insert(&shelf->deadlines, NULL, (SkipEntry){(double)deadline, handle});
+    entry->has_deadline = deadline != NO_DEADLINE;
+    if (entry->has_deadline) {
+        assert(deadline > 0 && !arena_is_short(&shelf->entries.arena, handle));
+        memcpy(entry->stamp, &(Stamp){make_stamp(shelf, deadline)}, sizeof(Stamp));
+        skiplist_insert(&shelf->deadlines, NULL, (SkipEntry){shelf_due_score(entry), handle});
     }
-    entry->deadline = deadline;
+}
+
+static void forget_foreseen(Shelf *shelf) {
+    shelf->foreseen_count = 0;
+    shelf->likely = NO_HANDLE;
 }
 
 Value shelf_remove(Shelf *shelf, Handle handle) {
+    forget_foreseen(shelf);
     shelf_set_deadline(shelf, handle, NO_DEADLINE);
     if (shelf->slots.count > 0) {
         skiplist_remove(&shelf->slots, NULL, slot_entry(shelf, handle));
@@ -61,10 +98,11 @@ Value shelf_remove(Shelf *shelf, Handle handle) {
 
 static void follow_move(void *context, Handle from, Handle to) {
     Shelf *shelf = context;
-    int64_t deadline = shelf_entry(shelf, to)->deadline;
-    if (deadline != NO_DEADLINE) {
-        skiplist_remove(&shelf->deadlines, NULL, (SkipEntry){(double)deadline, from});
-        skiplist_insert(&shelf->deadlines, NULL, (SkipEntry){(double)deadline, to});
+    forget_foreseen(shelf);
+    const Entry *entry = shelf_entry(shelf, to);
+    if (entry->has_deadline) {
+        skiplist_remove(&shelf->deadlines, NULL, (SkipEntry){shelf_due_score(entry), from});
+        skiplist_insert(&shelf->deadlines, NULL, (SkipEntry){shelf_due_score(entry), to});
     }
     if (shelf->slots.count > 0) {
         skiplist_remove(&shelf->slots, NULL, slot_entry(shelf, from));
@@ -72,7 +110,22 @@ static void follow_move(void *context, Handle from, Handle to) {
     }
 }
 
-bool shelf_tidy(Shelf *shelf) {
+Handle shelf_widen(Shelf *shelf, Handle handle, Slice name) {
+    Arena *arena = &shelf->entries.arena;
+    Handle wider = arena_add(arena, name);
+    *shelf_entry(shelf, wider) = *shelf_entry(shelf, handle);
+    hashtable_rehandle(&shelf->entries.table, handle, wider, hash_of(name));
+    follow_move(shelf, handle, wider);
+    arena_remove(arena, handle);
+    shelf->has_widened = true;
+    return wider;
+}
+
+/* No later entry may fit the gap that a widened one has left, so such gaps are closed sooner. */
+bool shelf_tidy(Shelf *shelf, bool tightly) {
     enum { STEP_ENTRIES = 128 };
-    return dict_tidy(&shelf->entries, STEP_ENTRIES, follow_move, shelf);
+    shelf->entries.arena.tight = tightly || shelf->has_widened;
+    bool has_more = dict_tidy(&shelf->entries, STEP_ENTRIES, follow_move, shelf);
+    shelf->has_widened &= has_more;
+    return has_more;
 }

@@ -45,10 +45,10 @@ static bool maintain(Db *db, int64_t now, bool reap) {
                                            : sweep(db, &contents->keys, reap_key, now));
     bool reaped_members = reap && !is_replica && sweep(db, &contents->timed, reap_members, now);
     reaped_keys |= reap && db_has_views(db) && sweep(db, &contents->views, db_reap_definition, now);
-    contents->keys.entries.arena.tight = db->keyspace->limit->bytes > 0;
+    bool is_limited = db->keyspace->limit->bytes > 0;
     return reaped_keys || reaped_members ||
-           (list_is_empty(&db->censuses) && shelf_tidy(&contents->keys)) ||
-           shelf_tidy(&contents->timed) || shelf_tidy(&contents->local);
+           (list_is_empty(&db->censuses) && shelf_tidy(&contents->keys, is_limited)) ||
+           shelf_tidy(&contents->timed, false) || shelf_tidy(&contents->local, false);
 }
 
 bool keyspace_maintain(Keyspace *keyspace, int64_t now, bool reap) {

@@ -1,10 +1,10 @@
 /* An entry's `usage` has two forms: the second of its last use or, under an LFU policy, the minute
  * of that and a frequency. A bit tells which, so a change of policy finds nothing that it misreads.
- * Both clocks wrap, the first after 34 years and the second after 8. */
+ * Both clocks wrap, the first after 17 years and the second after 4. */
 #include "db.h"
 
 enum {
-    COUNTED = 1 << 30,
+    COUNTED = 1 << 29,
     SECONDS_MASK = COUNTED - 1,
     FREQUENCY_BITS = 8,
     FREQUENCY_MAX = (1 << FREQUENCY_BITS) - 1,
@@ -18,7 +18,7 @@ static void set_second(const Entry *entry, int64_t second) {
 
 static void set_frequency(const Entry *entry, unsigned frequency, int64_t now) {
     uint32_t minute = (uint32_t)(now / 60000) & MINUTES_MASK;
-    entry_writable(entry)->usage = (COUNTED | minute << FREQUENCY_BITS | frequency) & INT32_MAX;
+    entry_writable(entry)->usage = (COUNTED | minute << FREQUENCY_BITS | frequency) & USAGE_MAX;
 }
 
 /* 0 for a moment in the future, since the clock may step back. */

@@ -52,8 +52,8 @@ static bool has_room(const Value *value, size_t members) {
     return arena_has_room(&empty, members);
 }
 
-static void prefetch(ValueLookup *lookup, int stage) {
-    layout_of(&lookup->value)->prefetch(lookup, stage);
+static void prefetch(ValueLookup *lookups, size_t count, int stage) {
+    layout_of(&lookups->value)->prefetch(lookups, count, stage);
 }
 
 static bool is_sound(const Value *value) {

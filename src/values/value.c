@@ -1,5 +1,7 @@
 #include "values/common/value_ops.h"
 
+#include <assert.h>
+
 static const ValueOps *const ops_by_type[TYPE_COUNT] = {
     [TYPE_STRING] = &string_ops, [TYPE_SET] = &set_ops,    [TYPE_ZSET] = &zset_ops,
     [TYPE_HASH] = &hash_ops,     [TYPE_LIST] = &chain_ops, [TYPE_STREAM] = &stream_ops,
@@ -95,12 +97,26 @@ void span_remove(Value *value, RankSpan span) {
     }
 }
 
+/* Neighbours in one layout, as most are, go to it together. */
 void values_prefetch(ValueLookup *lookups, size_t count) {
+    assert(count <= VALUE_LOOKUPS_MAX);
+    struct {
+        ValueLookup *first;
+        size_t count;
+    } runs[VALUE_LOOKUPS_MAX];
+    size_t run_count = 0;
+    for (size_t start = 0, end = 0; start < count; start = end) {
+        const Value *first = &lookups[start].value;
+        while (++end < count && lookups[end].value.type == first->type &&
+               lookups[end].value.layout == first->layout) {
+        }
+        runs[run_count].first = &lookups[start];
+        runs[run_count].count = end - start;
+        run_count += !is_absent(first);
+    }
     for (int stage = 0; stage < PREFETCH_STAGES; stage++) {
-        for (ValueLookup *lookup = lookups; lookup < lookups + count; lookup++) {
-            if (!is_absent(&lookup->value)) {
-                ops_by_type[lookup->value.type]->prefetch(lookup, stage);
-            }
+        for (size_t i = 0; i < run_count; i++) {
+            ops_by_type[runs[i].first->value.type]->prefetch(runs[i].first, runs[i].count, stage);
         }
     }
 }

@@ -113,6 +113,65 @@ static void random_operations_match_the_model(void **state) {
     }
 }
 
+/* Looks ahead for a batch of searches, and then makes them among other changes. */
+static void run_foreseen_batch(Modelled *both, ScoreKind kind, bool growing, Random *random) {
+    enum { BATCH = 24 };
+    SkipProbe by_score[BATCH];
+    SkipProbe by_rank[BATCH];
+    for (size_t i = 0; i < BATCH; i++) {
+        size_t rank = random_below(random, both->count);
+        double score = i % 2 ? both->entries[rank].score : score_draw(kind, random);
+        by_score[i] = by_rank[i] =
+            (SkipProbe){&both->list, &both->arena, score, RUN_WHOLE, rank, 5};
+    }
+    skiplist_prefetch_scores(by_score, BATCH);
+    skiplist_prefetch_ranks(by_rank, BATCH);
+    size_t reads = random_below(random, BATCH);
+    for (size_t i = 0; i < BATCH && by_rank[i].rank < both->count; i++) {
+        size_t rank = by_rank[i].rank;
+        assert_span_agrees(both, rank, 1);
+        assert_score_counts_agree(both, by_score[i].score);
+        size_t tied = skiplist_count_below_score(&both->list, by_score[i].score, false);
+        rank = tied < both->count ? tied : rank;
+        assert_int_equal(skiplist_rank(&both->list, &both->arena, both->entries[rank]), rank);
+        if (i >= reads && growing) {
+            insert(both, by_score[i].score);
+        } else if (i >= reads) {
+            skiplist_remove(&both->list, &both->arena, both->entries[rank]);
+            model_remove(both, rank, 1);
+        }
+    }
+}
+
+static void searches_made_ahead_stay_right_through_changes(void **state) {
+    (void)state;
+    Random random = {7};
+    for (ScoreKind kind = 0; kind < SCORE_KINDS; kind++) {
+        Modelled both = modelled_make();
+        insert(&both, score_draw(kind, &random));
+        for (bool growing = true; both.count > 0; growing &= both.count < 1500) {
+            run_foreseen_batch(&both, kind, growing, &random);
+            assert_agree(&both);
+        }
+        modelled_release(&both);
+    }
+}
+
+static void search_made_ahead_does_not_outlive_its_list(void **state) {
+    (void)state;
+    Modelled both = modelled_make();
+    for (int sign = -1; sign <= 1; sign += 2) {
+        for (int i = 1; i <= 500; i++) {
+            insert(&both, sign * i);
+        }
+        assert_score_counts_agree(&both, 0);
+        skiplist_prefetch_scores(&(SkipProbe){&both.list, .score = 0, .parts = RUN_SCORES}, 1);
+        assert_score_counts_agree(&both, 0);
+        modelled_release(&both);
+        both.count = 0;
+    }
+}
+
 static void insertion_in_either_order_leaves_full_runs(void **state) {
     (void)state;
     for (int sign = -1; sign <= 1; sign += 2) {
@@ -231,13 +290,14 @@ static void list_without_an_arena_breaks_ties_by_handle(void **state) {
     Random random = {6};
     for (size_t step = 0; step < 20000; step++) {
         size_t place = random_below(&random, PLACES);
-        SkipEntry entry = {floor((double)place / PER_SCORE), (Handle)(place % PER_SCORE)};
+        SkipEntry entry = {floor((double)place / PER_SCORE),
+                           (Handle)(place % PER_SCORE * 3 + place / PER_SCORE)};
         (present[place] ? skiplist_remove : skiplist_insert)(&both.list, NULL, entry);
         present[place] = !present[place];
     }
     for (size_t place = 0; place < PLACES; place++) {
-        both.entries[both.count] =
-            (SkipEntry){floor((double)place / PER_SCORE), (Handle)(place % PER_SCORE)};
+        both.entries[both.count] = (SkipEntry){floor((double)place / PER_SCORE),
+                                               (Handle)(place % PER_SCORE * 3 + place / PER_SCORE)};
         both.count += present[place];
     }
     assert_true(skiplist_is_sound(&both.list, NULL));
@@ -249,6 +309,8 @@ static void list_without_an_arena_breaks_ties_by_handle(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         balanced_test(random_operations_match_the_model),
+        balanced_test(searches_made_ahead_stay_right_through_changes),
+        balanced_test(search_made_ahead_does_not_outlive_its_list),
         balanced_test(insertion_in_either_order_leaves_full_runs),
         balanced_test(queue_that_is_fed_at_one_end_and_drained_at_the_other_stays_small),
         balanced_test(removing_spans_of_ranks_matches_the_model),

@@ -34,7 +34,7 @@ static void assert_entry_is(const Entry *entry, const Key *key) {
         int64_t integer = 0;
         assert_true(string_as_integer(&entry->value, &integer));
         assert_int_equal(integer, key->integer);
-        assert_int_equal(entry->deadline, key->deadline);
+        assert_int_equal(entry_deadline(entry), key->deadline);
     }
 }
 

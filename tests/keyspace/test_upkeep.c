@@ -139,11 +139,11 @@ static void prefetch_keeps_away_from_an_exclusive_value(void **state) {
     (void)state;
     World world;
     world_init(&world);
-    const Slice keys[] = {SLICE("open"), SLICE("exclusive")};
+    const ComingKey keys[] = {{.name = SLICE("open")}, {.name = SLICE("exclusive")}};
     ValueLookup lookups[2];
-    put_value(world.db, keys[0], set_of(3), NO_DEADLINE);
-    put_value(world.db, keys[1], set_of(3), NO_DEADLINE);
-    db_lock(world.db, keys[1], (KeyLock){.destinations = 1, .exclusive = 1});
+    put_value(world.db, keys[0].name, set_of(3), NO_DEADLINE);
+    put_value(world.db, keys[1].name, set_of(3), NO_DEADLINE);
+    db_lock(world.db, keys[1].name, (KeyLock){.destinations = 1, .exclusive = 1});
     db_prefetch(world.db, keys, 2, lookups);
     assert_int_equal(lookups[0].value.type, TYPE_SET);
     assert_int_equal(lookups[1].value.type, TYPE_NONE);

@@ -63,7 +63,7 @@ static inline const Entry *put_value(Db *db, Slice key, Value value, int64_t dea
     if (deadline != NO_DEADLINE) {
         db_set_deadline(db, key, entry, deadline);
     }
-    return entry;
+    return db_peek(db, key);
 }
 
 static inline const Entry *put_string(Db *db, Slice key, int64_t deadline) {

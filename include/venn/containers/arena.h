@@ -22,14 +22,20 @@ typedef struct {
     uint32_t open_page;   /* takes new records; NO_HANDLE when none does */
     uint32_t first_spare; /* no page number below this one is unused */
     Handle tidy_at;       /* how far compaction has come; NO_HANDLE when it is not under way */
-    uint16_t payload_size;
-    bool tight; /* for the owner to set: a large arena is then tidied once a sixteenth is waste */
-    bool has_widened; /* a score has outgrown its record, so later ones get all eight bytes */
+    uint8_t payload_size;
+    uint8_t short_size; /* of a short record's payload */
+    uint8_t rounding;   /* one less than a record's alignment */
+    /* For the owner to set: a large arena is then tidied once a sixteenth is waste. */
+    bool tight : 1;
+    bool has_widened : 1; /* a score has outgrown its record, so later ones get all eight bytes */
 } Arena;
 
 /* A payload is at most 64 bytes. Its size is a multiple of its alignment: 8 above 8 bytes, else 4.
  */
 Arena arena_make(size_t payload_size);
+/* In an *elastic* arena, a record may be *short*, and then has only the first `short_size` bytes of
+ * the payload. Both sizes are multiples of 4, which is the alignment. One of scores is elastic. */
+Arena arena_make_elastic(size_t payload_size, size_t short_size);
 /* Handles mean the same in the copy. */
 Arena arena_copy(const Arena *arena);
 /* Makes `view` a read-only arena that stays as this one is now, until the share is closed. */
@@ -52,6 +58,11 @@ Slice arena_key(const Arena *arena, Handle handle);
 void *arena_payload(const Arena *arena, Handle handle);
 void *arena_payload_to_write(Arena *arena, Handle handle);
 void arena_prefetch(const Arena *arena, Handle handle);
+
+/* For an elastic arena. A long key gets a whole record anyway. arena_payload fits only those. */
+Handle arena_add_short(Arena *arena, Slice key);
+bool arena_is_short(const Arena *arena, Handle handle);
+void *arena_elastic_payload(const Arena *arena, Handle handle);
 
 /* For an arena whose payload is a score. A whole one that 32 bits hold takes only those, so the
  * payload of a record that the first has added is reached through the other two alone. */

@@ -43,7 +43,8 @@ Handle dict_find(const Dict *dict, Slice key);
 void *dict_get(const Dict *dict, Slice key);
 /* Finds the key or adds it, with a payload that the caller then initialises. */
 Handle dict_put(Dict *dict, Slice key, bool *added);
-/* The same, but it adds as arena_add_scored does. */
+/* The same, but they add as arena_add_short and arena_add_scored do. */
+Handle dict_put_short(Dict *dict, Slice key, bool *added);
 Handle dict_put_scored(Dict *dict, Slice key, double score, bool *added);
 void dict_remove(Dict *dict, Handle handle);
 

@@ -1,5 +1,6 @@
 /* An arena's records in order of score, then key, with ranks. Each node is a sorted run of up to
- * 64 entries. Searches are O(log n), however many scores are equal. No score is NaN.
+ * 64 entries. Searches are O(log n), however many scores are equal. No score is NaN, and no handle
+ * is there twice.
  *
  * A list whose ties may stand in any order passes NULL for the arena throughout. Handles then
  * break the ties, which reads no record, and skiplist_rehandle does not apply. */
@@ -14,7 +15,10 @@ typedef struct {
     SkipNode *head;
     size_t count;
     size_t bytes;
-    uint64_t nodes_made;
+    /* No other list has had this number. It is replaced whenever a node goes or moves, or hands
+     * entries to the one before it. */
+    uint64_t shape;
+    uint64_t changes;
 } Skiplist;
 
 typedef struct {
@@ -66,18 +70,23 @@ size_t skiplist_count_below_key(const Skiplist *list, const Arena *arena, Slice 
 void skiplist_read(const Skiplist *list, size_t rank, size_t count, SkipEntry *out);
 void skiplist_remove_ranks(Skiplist *list, size_t rank, size_t count);
 
+/* What is read of the run that a search by score ends in. */
+typedef enum { RUN_SCORES = 1, RUN_HANDLES = 2, RUN_WHOLE = RUN_SCORES | RUN_HANDLES } RunParts;
+
 /* A search that is about to be made in a list that has entries. */
 typedef struct {
     const Skiplist *list;
     const Arena *arena;
     double score;
+    RunParts parts;
     size_t rank;    /* exists */
-    size_t entries; /* that will be read from there on; at least 1 for a search by rank */
+    size_t entries; /* that will be read from that rank on; at least 1 */
 } SkipProbe;
 
 enum { SKIP_PROBES_MAX = 64 };
 
-/* Start loading what the searches, by score or by rank, will touch. */
+/* Make the searches, by score or by rank, side by side, and start loading the runs. When this
+ * thread makes one of them again, it starts where that one ended. */
 void skiplist_prefetch_scores(const SkipProbe *probes, size_t count);
 void skiplist_prefetch_ranks(const SkipProbe *probes, size_t count);
 

@@ -59,6 +59,8 @@ typedef enum {
 #define CMD_HIDDEN (UINT64_C(1) << 37)
 /* Is as quick as one with CMD_FAST, which Redis does not report for it. */
 #define CMD_BRIEF (UINT64_C(1) << 63)
+/* Usually gives its first key a deadline, which may take a larger record, or ends one. */
+#define CMD_SETS_DEADLINE (UINT64_C(1) << 62)
 /* A STORE that VENN.VIEW may run. Its second key spec gives the sources. */
 #define CMD_MAKES_VIEWS (UINT64_C(1) << 38)
 /* A write that a client may aim at a view, since it leaves the members alone or ends the view. */

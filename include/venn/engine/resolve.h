@@ -8,5 +8,6 @@
  * the request, by the original one. */
 void requests_resolve(const CommandTable *table, const Client *client, const Request *requests,
                       size_t count, HeldCommand *resolved);
-/* Starts loading the keys and members that as many requests will look up. */
-void requests_prefetch(const Db *db, const HeldCommand *requests, size_t count);
+/* Starts loading the keys and members that as many requests will look up. Whoever runs them
+ * calls db_expect_next before each. */
+void requests_prefetch(Db *db, const HeldCommand *requests, size_t count);

@@ -10,17 +10,34 @@
 typedef struct Keyspace Keyspace;
 typedef struct Db Db;
 
-/* Valid until its key is deleted, its database is flushed, or keyspace_maintain runs. It is changed
- * only through write.h. */
+/* Valid until its key is deleted or given a deadline, its database is flushed, or keyspace_maintain
+ * runs. It is changed only through write.h. */
 typedef struct {
     Value value;
-    uint32_t usage : 31; /* see eviction.h */
+    uint32_t usage : 30; /* see eviction.h */
     bool has_member_deadlines : 1;
-    int64_t deadline; /* the last millisecond of its life */
+    bool has_deadline : 1;
+    char stamp[]; /* a Stamp, for which only a key that has had a deadline is sure to have room */
 } Entry;
 
+enum { USAGE_MAX = (1 << 30) - 1 };
+
+/* A deadline, and below it a ticket that tells it from others of the same millisecond. One that is
+ * too far off to leave room for that is negated instead. */
+typedef int64_t Stamp;
+enum { STAMP_TICKET_BITS = 11 };
+
+/* The last millisecond of its life, or NO_DEADLINE. */
+static inline int64_t entry_deadline(const Entry *entry) {
+    if (!entry->has_deadline) {
+        return NO_DEADLINE;
+    }
+    Stamp stamp = (Stamp)bytes_load64(entry->stamp);
+    return stamp < 0 ? -stamp : stamp >> STAMP_TICKET_BITS;
+}
+
 static inline bool entry_is_expired(const Entry *entry, int64_t now) {
-    return entry->deadline != NO_DEADLINE && entry->deadline < now;
+    return entry->has_deadline && entry_deadline(entry) < now;
 }
 
 /* All that goes with a key to another name or database. */
@@ -138,6 +155,17 @@ typedef enum { DRAW_NONE, DRAW_FOUND, DRAW_AGAIN } KeyDraw;
  * after a short step of that gives DRAW_AGAIN. */
 KeyDraw db_random_key(Db *db, int64_t now, Random *random, Slice *key);
 
-/* Starts loading the entries of up to 64 keys, and sets each lookup's value to what its key most
- * likely holds. That is good for prefetching only. */
-void db_prefetch(const Db *db, const Slice *keys, size_t count, ValueLookup *lookups);
+/* The key of a request that is about to run. */
+typedef struct {
+    Slice name; /* `data` is NULL if it has none */
+    bool sets_deadline;
+} ComingKey;
+
+enum { COMING_KEYS_MAX = 32 };
+
+/* Starts loading the keys' entries, and sets each lookup's value to what its key most likely holds.
+ * That is good for prefetching only. */
+void db_prefetch(Db *db, const ComingKey *keys, size_t count, ValueLookup *lookups);
+/* Called before each of those requests in turn, it spares their lookups the search. Nothing but
+ * time is lost if the calls get out of step. */
+void db_expect_next(Db *db);

@@ -70,7 +70,7 @@ void db_replace(Db *db, Slice key, const Entry *entry, Value value);
 void db_replace_layout(Db *db, Slice key, Value value);
 /* Stands for the removal of all the members of a key that exists. */
 void db_exhaust(Db *db, Slice key);
-/* `deadline` is above 0, or NO_DEADLINE. */
+/* `deadline` is above 0, or NO_DEADLINE. The entry may move. */
 void db_set_deadline(Db *db, Slice key, const Entry *entry, int64_t deadline);
 /* Returns whether there was a live key. */
 bool db_delete(Db *db, Slice key, int64_t now);

@@ -104,6 +104,8 @@ typedef struct {
     uint64_t hash;   /* scratch */
 } ValueLookup;
 
+enum { VALUE_LOOKUPS_MAX = 64 };
+
 /* Starts loading what the lookups will touch. */
 void values_prefetch(ValueLookup *lookups, size_t count);
 

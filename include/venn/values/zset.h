@@ -73,7 +73,7 @@ typedef struct ZsetForecast {
     double scores[2];
     size_t score_count;
     bool increments;  /* the score is relative to the member's */
-    bool counts_only; /* no member will be read */
+    bool counts_only; /* only ranks are asked for: no member is read or changed */
     RankSpan ranks;
 } ZsetForecast;
 

@@ -102,7 +102,7 @@ void expiry_skip_write(Call *call, Slice key) {
 }
 
 void expiry_apply(Db *db, Slice key, const Entry *entry, int64_t deadline) {
-    if (deadline != NO_DEADLINE || entry->deadline != NO_DEADLINE) {
+    if (deadline != NO_DEADLINE || entry->has_deadline) {
         db_set_deadline(db, key, entry, deadline);
     }
 }

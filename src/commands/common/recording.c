@@ -13,13 +13,13 @@ static bool add_string(void *context, Access access) {
         effect_begin(effect, 2, "DEL", access.key);
         return false;
     }
-    bool expires = entry->deadline != NO_DEADLINE;
+    bool expires = entry->has_deadline;
     Reply *words = effect_begin(effect, expires ? 5 : 3, "SET", access.key);
     StringRoom room;
     reply_bulk(words, string_bytes(&entry->value, &room));
     if (expires) {
         reply_text(words, "PXAT");
-        reply_bulk_integer(words, entry->deadline);
+        reply_bulk_integer(words, entry_deadline(entry));
     }
     return false;
 }
@@ -31,8 +31,8 @@ void effect_as_strings(const Call *call) {
 void effect_as_deadline(const Call *call) {
     Slice key = call->args.argv[1];
     const Entry *entry = db_peek(call->db, key);
-    if (entry && entry->deadline != NO_DEADLINE) {
-        reply_bulk_integer(effect_begin(call->effect, 3, "PEXPIREAT", key), entry->deadline);
+    if (entry && entry->has_deadline) {
+        reply_bulk_integer(effect_begin(call->effect, 3, "PEXPIREAT", key), entry_deadline(entry));
     } else {
         effect_begin(call->effect, 2, entry ? "PERSIST" : "DEL", key);
     }

@@ -30,7 +30,7 @@ static void expire_by(Call *call, ExpiryKind kind) {
         return;
     }
     const Entry *entry = call_find(call, key);
-    bool allowed = entry && expiry_condition_allows(options, entry->deadline, deadline);
+    bool allowed = entry && expiry_condition_allows(options, entry_deadline(entry), deadline);
     if (allowed && db_deadline_is_past(call->db, deadline, call->now)) {
         db_delete(call->db, key, call->now);
     } else if (allowed) {
@@ -58,7 +58,7 @@ static void pexpireat(Call *call) {
 static void persist(Call *call) {
     Slice key = args_next(&call->args);
     const Entry *entry = call_find(call, key);
-    bool had_deadline = entry && entry->deadline != NO_DEADLINE;
+    bool had_deadline = entry && entry->has_deadline;
     if (had_deadline) {
         db_set_deadline(call->db, key, entry, NO_DEADLINE);
     }
@@ -70,11 +70,11 @@ enum { REPLY_NO_KEY = -2, REPLY_NO_DEADLINE = -1 };
 /* Replies with the time from `origin` to the key's deadline, to the nearest unit. */
 static void reply_deadline(Call *call, int64_t origin, uint64_t unit_ms) {
     const Entry *entry = call_inspect(call, args_next(&call->args));
-    if (!entry || entry->deadline == NO_DEADLINE) {
+    if (!entry || !entry->has_deadline) {
         reply_integer(call->reply, entry ? REPLY_NO_DEADLINE : REPLY_NO_KEY);
         return;
     }
-    reply_count(call->reply, ((uint64_t)(entry->deadline - origin) + unit_ms / 2) / unit_ms);
+    reply_count(call->reply, ((uint64_t)(entry_deadline(entry) - origin) + unit_ms / 2) / unit_ms);
 }
 
 static void ttl(Call *call) {
@@ -94,23 +94,24 @@ static void pexpiretime(Call *call) {
 }
 
 #define SETS (CMD_WRITE | CMD_FAST | CMD_KEYSPACE | CMD_NAMES_MEMBERS | CMD_ACCEPTS_VIEWS)
+#define TIMES (SETS | CMD_SETS_DEADLINE)
 #define READS (CMD_READONLY | CMD_FAST | CMD_KEYSPACE)
 
 // clang-format off
 static const Command commands[] = {
-    {"expire", expire, -3, SETS, {KEY_AT(1, KEY_RW | KEY_UPDATE)},
+    {"expire", expire, -3, TIMES, {KEY_AT(1, KEY_RW | KEY_UPDATE)},
      .effect = effect_as_deadline,
      .syntax = "key seconds [NX|XX|GT|LT]",
      .summary = "Makes a key expire after a number of seconds.", .since = "1.0.0"},
-    {"pexpire", pexpire, -3, SETS, {KEY_AT(1, KEY_RW | KEY_UPDATE)},
+    {"pexpire", pexpire, -3, TIMES, {KEY_AT(1, KEY_RW | KEY_UPDATE)},
      .effect = effect_as_deadline,
      .syntax = "key milliseconds [NX|XX|GT|LT]",
      .summary = "Makes a key expire after a number of milliseconds.", .since = "2.6.0"},
-    {"expireat", expireat, -3, SETS, {KEY_AT(1, KEY_RW | KEY_UPDATE)},
+    {"expireat", expireat, -3, TIMES, {KEY_AT(1, KEY_RW | KEY_UPDATE)},
      .effect = effect_as_deadline,
      .syntax = "key unix-time-seconds [NX|XX|GT|LT]",
      .summary = "Makes a key expire at a Unix time in seconds.", .since = "1.2.0"},
-    {"pexpireat", pexpireat, -3, SETS, {KEY_AT(1, KEY_RW | KEY_UPDATE)},
+    {"pexpireat", pexpireat, -3, TIMES, {KEY_AT(1, KEY_RW | KEY_UPDATE)},
      .effect = effect_as_deadline,
      .syntax = "key unix-time-milliseconds [NX|XX|GT|LT]",
      .summary = "Makes a key expire at a Unix time in milliseconds.", .since = "2.6.0"},

@@ -115,7 +115,7 @@ static Increx read_options(Args *args) {
 
 static void store(Call *call, Slice key, const Entry *entry, Value counter, const Increx *increx) {
     bool keeps_deadline = increx->expiry.kind == EXPIRY_NONE ||
-                          (increx->first_deadline_only && entry && entry->deadline != NO_DEADLINE);
+                          (increx->first_deadline_only && entry && entry->has_deadline);
     if (keeps_deadline) {
         call_update(call, key, entry, counter);
     } else if (deadline_has_passed(call, increx->deadline)) {

@@ -218,7 +218,7 @@ static void effect_of_set(const Call *call) {
 
 // clang-format off
 static const Command commands[] = {
-    {"set", set, -3, CMD_WRITE | CMD_DENYOOM | CMD_BRIEF,
+    {"set", set, -3, CMD_WRITE | CMD_DENYOOM | CMD_SETS_DEADLINE | CMD_BRIEF,
      {KEY_AT(1, KEY_RW | KEY_ACCESS | KEY_UPDATE | KEY_VARIABLE_FLAGS)},
      .effect = effect_of_set,
      .syntax = "key value [NX|XX|" CONDITION_SYNTAX "] [GET] [" EXPIRY_SYNTAX "|KEEPTTL]",
@@ -232,12 +232,12 @@ static const Command commands[] = {
      .event = "set",
      .syntax = "key value",
      .summary = "Stores a string unless the key exists.", .since = "1.0.0"},
-    {"setex", setex, 4, CMD_WRITE | CMD_DENYOOM, {KEY_AT(1, KEY_STORE)},
+    {"setex", setex, 4, CMD_WRITE | CMD_DENYOOM | CMD_SETS_DEADLINE, {KEY_AT(1, KEY_STORE)},
      .effect = effect_as_strings,
      .event = "set",
      .syntax = "key seconds value",
      .summary = "Stores a string that lasts for a number of seconds.", .since = "2.0.0"},
-    {"psetex", psetex, 4, CMD_WRITE | CMD_DENYOOM, {KEY_AT(1, KEY_STORE)},
+    {"psetex", psetex, 4, CMD_WRITE | CMD_DENYOOM | CMD_SETS_DEADLINE, {KEY_AT(1, KEY_STORE)},
      .effect = effect_as_strings,
      .event = "set",
      .syntax = "key milliseconds value",

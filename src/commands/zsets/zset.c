@@ -221,6 +221,11 @@ static void forecast_member(Args *args, ZsetForecast *forecast) {
     (void)forecast;
 }
 
+static void forecast_rank(Args *args, ZsetForecast *forecast) {
+    (void)args;
+    forecast->counts_only = true;
+}
+
 #define ADDS (CMD_WRITE | CMD_DENYOOM | CMD_FAST | CMD_NAMES_MEMBERS)
 #define READS (CMD_READONLY | CMD_FAST)
 
@@ -246,10 +251,10 @@ static const Command commands[] = {
      .syntax = "key member [member ...]", .member_index = 2,
      .summary = "Gives each member's score.", .since = "6.2.0"},
     {"zrank", zrank, -3, READS, {KEY_AT(1, KEY_READ)},
-     .syntax = "key member [WITHSCORE]", .member_index = 2, .forecast = forecast_member,
+     .syntax = "key member [WITHSCORE]", .member_index = 2, .forecast = forecast_rank,
      .summary = "Gives a member's rank, 0 being the lowest score.", .since = "2.0.0"},
     {"zrevrank", zrevrank, -3, READS, {KEY_AT(1, KEY_READ)},
-     .syntax = "key member [WITHSCORE]", .member_index = 2, .forecast = forecast_member,
+     .syntax = "key member [WITHSCORE]", .member_index = 2, .forecast = forecast_rank,
      .summary = "Gives a member's rank, 0 being the highest score.", .since = "2.0.0"},
     {"zrandmember", zrandmember, -2, CMD_READONLY, {KEY_AT(1, KEY_READ)},
      .syntax = "key [count [WITHSCORES]]", .tips = "nondeterministic_output",

@@ -109,7 +109,7 @@ static void install(Reader *reader, Slice key, Holding holding) {
 /* Returns whether anything is left. */
 static bool drop_expired(Holding *holding, Load *load) {
     size_t due = deadlines_count_due(&holding->member_deadlines, load->now);
-    bool is_expired = entry_is_expired(&(Entry){.deadline = holding->deadline}, load->now);
+    bool is_expired = holding->deadline != NO_DEADLINE && holding->deadline < load->now;
     load->has_left_out |= is_expired || due > 0;
     if (is_expired || (due > 0 && due == value_count(&holding->value))) {
         return false;

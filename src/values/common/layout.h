@@ -127,7 +127,7 @@ typedef struct {
     size_t (*count)(const void *container);
     size_t (*memory)(const void *container);
     bool (*is_sound)(const void *container);
-    void (*prefetch)(ValueLookup *lookup, int stage);
+    void (*prefetch)(ValueLookup *lookups, size_t count, int stage);
     /* Fills the batch with the next members; with none at the end. */
     void (*walk)(const Value *value, Walk *walk, MemberBatch *batch);
     /* The same walk, but it gives only the members' places, and returns how many. A place is

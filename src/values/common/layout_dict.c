@@ -18,15 +18,18 @@ static size_t memory(const void *dict) {
     return sizeof(Dict) + dict_memory(dict);
 }
 
-static void prefetch(ValueLookup *lookup, int stage) {
-    const Dict *dict = lookup->value.pointer;
-    if (stage == 0) {
-        mem_prefetch_range(dict, sizeof(RankedDict) - 1);
-    } else if (lookup->member.data && stage == 1) {
-        lookup->hash = hash_of(lookup->member);
-        hashtable_prefetch_bucket(&dict->table, lookup->hash);
-    } else if (lookup->member.data) {
-        lookup->record = hashtable_prefetch_record(&dict->table, &dict->arena, lookup->hash);
+static void prefetch(ValueLookup *lookups, size_t count, int stage) {
+    const Dict *last = NULL;
+    for (ValueLookup *lookup = lookups; lookup < lookups + count; lookup++) {
+        const Dict *dict = lookup->value.pointer;
+        if (stage == 0 && dict != last) {
+            mem_prefetch_range(last = dict, sizeof(RankedDict) - 1);
+        } else if (stage == 1 && lookup->member.data) {
+            lookup->hash = hash_of(lookup->member);
+            hashtable_prefetch_bucket(&dict->table, lookup->hash);
+        } else if (stage == 2 && lookup->member.data) {
+            lookup->record = hashtable_prefetch_record(&dict->table, &dict->arena, lookup->hash);
+        }
     }
 }
 

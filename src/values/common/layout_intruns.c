@@ -23,12 +23,14 @@ static bool is_sound(const void *runs) {
     return intruns_is_sound(runs);
 }
 
-static void prefetch(ValueLookup *lookup, int stage) {
-    int64_t integer;
-    if (stage == 0) {
-        mem_prefetch(lookup->value.pointer);
-    } else if (stage == 1 && number_parse_integer(lookup->member, &integer)) {
-        intruns_prefetch(lookup->value.pointer, integer);
+static void prefetch(ValueLookup *lookups, size_t count, int stage) {
+    for (const ValueLookup *lookup = lookups; lookup < lookups + count; lookup++) {
+        int64_t integer;
+        if (stage == 0) {
+            mem_prefetch(lookup->value.pointer);
+        } else if (stage == 1 && number_parse_integer(lookup->member, &integer)) {
+            intruns_prefetch(lookup->value.pointer, integer);
+        }
     }
 }
 

@@ -23,11 +23,13 @@ static bool is_sound(const void *set) {
     return intset_is_sound(set);
 }
 
-static void prefetch(ValueLookup *lookup, int stage) {
-    if (stage == 0) {
-        mem_prefetch(lookup->value.pointer);
-    } else if (stage == 1) {
-        mem_prefetch_range(lookup->value.pointer, intset_count(lookup->value.pointer) * 2);
+static void prefetch(ValueLookup *lookups, size_t count, int stage) {
+    for (const ValueLookup *lookup = lookups; lookup < lookups + count; lookup++) {
+        if (stage == 0) {
+            mem_prefetch(lookup->value.pointer);
+        } else if (stage == 1) {
+            mem_prefetch_range(lookup->value.pointer, intset_count(lookup->value.pointer) * 2);
+        }
     }
 }
 

@@ -19,11 +19,13 @@ static bool is_sound(const void *list) {
     return listpack_is_sound(list);
 }
 
-static void prefetch(ValueLookup *lookup, int stage) {
-    if (stage == 0) {
-        mem_prefetch(lookup->value.pointer);
-    } else if (stage == 1) {
-        mem_prefetch_range(lookup->value.pointer, listpack_end(lookup->value.pointer));
+static void prefetch(ValueLookup *lookups, size_t count, int stage) {
+    for (const ValueLookup *lookup = lookups; lookup < lookups + count; lookup++) {
+        if (stage == 0) {
+            mem_prefetch(lookup->value.pointer);
+        } else if (stage == 1) {
+            mem_prefetch_range(lookup->value.pointer, listpack_end(lookup->value.pointer));
+        }
     }
 }
 

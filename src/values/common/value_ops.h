@@ -15,7 +15,7 @@ typedef struct {
     size_t (*count)(const Value *value);
     size_t (*memory)(const Value *value);
     bool (*has_room)(const Value *value, size_t members); /* NULL without a limit on them */
-    void (*prefetch)(ValueLookup *lookup, int stage);
+    void (*prefetch)(ValueLookup *lookups, size_t count, int stage); /* all of one layout */
     bool (*is_sound)(const Value *value);
     bool (*defrag)(Value *value, size_t step);
     /* NULL unless the members have names. */

@@ -268,14 +268,16 @@ static size_t memory(const Value *chain) {
 }
 
 /* Most commands work at an end. */
-static void prefetch(ValueLookup *lookup, int stage) {
-    if (stage == 0) {
-        mem_prefetch_range(lookup->value.pointer, sizeof(Chunks) - 1);
-    } else if (!is_bare(&lookup->value)) {
-        const Chunks *body = chunks_in(&lookup->value);
-        const Chunk *ends[] = {chunk_at(body, 0), chunk_at(body, body->chunks.count - 1)};
-        for (size_t i = 0; i < COUNT_OF(ends); i++) {
-            mem_prefetch(stage == 1 ? (const void *)ends[i] : ends[i]->items);
+static void prefetch(ValueLookup *lookups, size_t count, int stage) {
+    for (const ValueLookup *lookup = lookups; lookup < lookups + count; lookup++) {
+        if (stage == 0) {
+            mem_prefetch_range(lookup->value.pointer, sizeof(Chunks) - 1);
+        } else if (!is_bare(&lookup->value)) {
+            const Chunks *body = chunks_in(&lookup->value);
+            const Chunk *ends[] = {chunk_at(body, 0), chunk_at(body, body->chunks.count - 1)};
+            for (size_t i = 0; i < COUNT_OF(ends); i++) {
+                mem_prefetch(stage == 1 ? (const void *)ends[i] : ends[i]->items);
+            }
         }
     }
 }

@@ -290,13 +290,15 @@ static size_t memory(const Value *value) {
            deque_memory(&stream->groups) + producers_memory(stream->producers);
 }
 
-static void prefetch(ValueLookup *lookup, int stage) {
-    const Stream *stream = stream_of(&lookup->value);
-    if (stage == 0) {
-        mem_prefetch_range(stream, sizeof *stream);
-    } else if (stream->blocks.count > 0) {
-        const Block *block = last_block(stream);
-        mem_prefetch(stage == 1 ? (const void *)block : block->items);
+static void prefetch(ValueLookup *lookups, size_t count, int stage) {
+    for (const ValueLookup *lookup = lookups; lookup < lookups + count; lookup++) {
+        const Stream *stream = stream_of(&lookup->value);
+        if (stage == 0) {
+            mem_prefetch_range(stream, sizeof *stream);
+        } else if (stream->blocks.count > 0) {
+            const Block *block = last_block(stream);
+            mem_prefetch(stage == 1 ? (const void *)block : block->items);
+        }
     }
 }
 

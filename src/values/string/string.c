@@ -212,9 +212,11 @@ static size_t string_memory(const Value *string) {
     return form_of(string) == FORM_BLOCK ? mem_size(block_of(string)) : 0;
 }
 
-static void string_prefetch(ValueLookup *lookup, int stage) {
-    if (stage == 0 && form_of(&lookup->value) == FORM_BLOCK) {
-        mem_prefetch(lookup->value.pointer);
+static void string_prefetch(ValueLookup *lookups, size_t count, int stage) {
+    for (const ValueLookup *lookup = lookups; lookup < lookups + count; lookup++) {
+        if (stage == 0 && form_of(&lookup->value) == FORM_BLOCK) {
+            mem_prefetch(lookup->value.pointer);
+        }
     }
 }
 

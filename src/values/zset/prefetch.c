@@ -16,16 +16,17 @@ static SkipProbe probe_of(const ZsetForecast *forecast) {
 static size_t add_score_probes(const ZsetForecast *forecast, SkipProbe *probes) {
     const ValueLookup *lookup = forecast->lookup;
     SkipProbe probe = probe_of(forecast);
-    probe.entries = forecast->counts_only ? 0 : 1;
     size_t count = 0;
     double base = 0;
     if (lookup->member.data && lookup->record != NO_HANDLE) {
         probe.score = dict_score(lookup->value.pointer, lookup->record);
+        probe.parts = forecast->counts_only ? RUN_HANDLES : RUN_WHOLE;
         base = forecast->increments ? probe.score : 0;
         probes[count++] = probe;
     }
     for (size_t i = 0; i < forecast->score_count && count < 2; i++) {
         probe.score = base + forecast->scores[i];
+        probe.parts = forecast->counts_only ? RUN_SCORES : RUN_WHOLE;
         probes[count++] = probe;
     }
     return count;

@@ -8,7 +8,7 @@
 static void expect_in_db(void *db, Slice key, const Entry *entry) {
     const Entry *copy = db_peek(db, key);
     assert_non_null(copy);
-    assert_int_equal(copy->deadline, entry->deadline);
+    assert_int_equal(entry_deadline(copy), entry_deadline(entry));
     expect_same_value(&copy->value, &entry->value);
 }
 
@@ -98,7 +98,7 @@ static void expired_key_is_kept_only_in_the_base_of_a_log(void **state) {
     assert_int_equal(size, snapshot_size);
     assert_int_equal(scene.load.bytes_done, 100 + snapshot_size);
     assert_int_equal(scene.load.bytes_total, 9000);
-    assert_int_equal(db_peek(scene.world.db, SLICE("gone"))->deadline, NOW - 1);
+    assert_int_equal(entry_deadline(db_peek(scene.world.db, SLICE("gone"))), NOW - 1);
     close(fd);
     buffer_release(&file);
     scene_release(&scene);
@@ -123,9 +123,9 @@ static void records_that_only_the_peers_write_are_read(void **state) {
     assert_int_equal(db_count(scene.world.other_db), 2);
     const Entry *x = db_peek(scene.world.other_db, SLICE("x"));
     const Entry *y = db_peek(scene.world.other_db, SLICE("y"));
-    assert_int_equal(x->deadline, 2000000);
+    assert_int_equal(entry_deadline(x), 2000000);
     assert_int_equal(entry_idle_seconds(x, NOW), 60);
-    assert_int_equal(y->deadline, NO_DEADLINE);
+    assert_int_equal(entry_deadline(y), NO_DEADLINE);
     assert_int_equal(entry_idle_seconds(y, NOW), 0);
     scene_release(&scene);
 }

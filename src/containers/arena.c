@@ -16,14 +16,17 @@ Arena arena_make(size_t payload_size) {
     return arena;
 }
 
-Slice arena_key(const Arena *arena, Handle handle) {
-    const unsigned char *record = record_of(arena, handle);
+static inline Slice key_in(const unsigned char *record) {
     Slice key = {(const char *)record + 1, record[0] & INLINE_KEY_MAX};
     if (__builtin_expect(record[0] == MARK_OUTSIDE, 0)) {
         const OutsideKey *outside = outside_key(record);
         key = (Slice){outside->data, (size_t)outside->length_high << 32 | outside->length_low};
     }
     return key;
+}
+
+Slice arena_key(const Arena *arena, Handle handle) {
+    return key_in(record_of(arena, handle));
 }
 
 void *arena_payload(const Arena *arena, Handle handle) {
@@ -126,6 +129,30 @@ Handle arena_add(Arena *arena, Slice key) {
         slice_copy_to(record + 1, key);
     }
     return handle;
+}
+
+/* The open page's place is kept in locals, since any store of a byte could change it. */
+void arena_add_all(Arena *arena, const Slice *keys, size_t count) {
+    const Arena shape = *arena;
+    for (size_t i = 0; i < count;) {
+        arena_add(arena, keys[i++]);
+        if (arena->holes) {
+            continue;
+        }
+        ArenaPage *page = &arena->pages[arena->open_page];
+        unsigned char *start = page->bytes + page->used;
+        unsigned char *end = page->bytes + page->size;
+        unsigned char *at = start;
+        for (; i < count && keys[i].length <= INLINE_KEY_MAX && end - at >= RECORD_MAX; i++) {
+            Slice key = keys[i];
+            at[0] = (unsigned char)key.length;
+            slice_copy_to(at + 1, key);
+            at += size_for(&shape, (unsigned)key.length);
+        }
+        page->used = (uint16_t)(page->used + (at - start));
+        page->live = (uint16_t)(page->live + (at - start));
+        arena->live_bytes += (size_t)(at - start);
+    }
 }
 
 Handle arena_add_short(Arena *arena, Slice key) {
@@ -240,7 +267,8 @@ static inline ArenaPage page_without_age(const ArenaPage *page) {
     return (ArenaPage){page->bytes, page->size, page->used, .live = page->live};
 }
 
-size_t arena_walk(const Arena *arena, Handle *position, Handle *out, size_t max) {
+static inline __attribute__((always_inline)) size_t walk(const Arena *arena, Handle *position,
+                                                         Handle *out, Slice *keys, size_t max) {
     const Arena shape = *arena; /* no store to `out` can change it */
     size_t count = 0;
     while (count < max && page_of(*position) < arena->page_count) {
@@ -251,6 +279,9 @@ size_t arena_walk(const Arena *arena, Handle *position, Handle *out, size_t max)
         while (count < max && offset < page.used) {
             unsigned mark = page.bytes[offset];
             out[count] = handle_at(number, offset);
+            if (keys) {
+                keys[count] = key_in(page.bytes + offset);
+            }
             if (__builtin_expect(mark <= INLINE_KEY_MAX, 1)) {
                 count++;
                 offset += size_for(&shape, mark);
@@ -266,6 +297,15 @@ size_t arena_walk(const Arena *arena, Handle *position, Handle *out, size_t max)
         *position = offset < page.used ? handle_at(number, offset) : handle_at(number + 1, 0);
     }
     return count;
+}
+
+size_t arena_walk(const Arena *arena, Handle *position, Handle *out, size_t max) {
+    return walk(arena, position, out, NULL, max);
+}
+
+__attribute__((nonnull)) size_t arena_walk_keys(const Arena *arena, Handle *position, Handle *out,
+                                                Slice *keys, size_t max) {
+    return walk(arena, position, out, keys, max);
 }
 
 /* The next record whose key is outside, or NO_HANDLE. */

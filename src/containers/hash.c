@@ -22,9 +22,19 @@ static __attribute__((noinline)) uint64_t hash_of_long(Slice key) {
 }
 
 /* Knowing that the key is short, the compiler keeps only those cases, which save no registers. */
-__attribute__((flatten)) uint64_t hash_of(Slice key) {
+static inline uint64_t hash_inline(Slice key) {
     enum { SHORT_MAX = 16 };
     return key.length <= SHORT_MAX
                ? XXH3_64bits_withSecret(key.data, key.length, secret, sizeof secret)
                : hash_of_long(key);
+}
+
+__attribute__((flatten)) uint64_t hash_of(Slice key) {
+    return hash_inline(key);
+}
+
+__attribute__((flatten)) void hash_all(const Slice *keys, size_t count, uint64_t *restrict hashes) {
+    for (size_t i = 0; i < count; i++) {
+        hashes[i] = hash_inline(keys[i]);
+    }
 }

@@ -10,11 +10,6 @@ size_t hashtable_capacity(const Hashtable *table) {
     return table->bucket_count * BUCKET_SLOTS;
 }
 
-static const Bucket *home_bucket(const Hashtable *table, uint64_t hash) {
-    const Segment *segment = &table->directory[directory_index(table, hash)];
-    return &segment->buckets[segment_home(segment, hash)];
-}
-
 void hashtable_prefetch_bucket(const Hashtable *table, uint64_t hash) {
     if (table->directory) {
         const Bucket *bucket = home_bucket(table, hash);
@@ -65,55 +60,6 @@ Handle hashtable_find(const Hashtable *table, const Arena *arena, Slice key, uin
         at = segment_after(segment, at);
     }
     return NO_HANDLE;
-}
-
-/* Whether a key is present is often a coin toss, so no branch asks. The keys are sorted onto two
- * lists instead: those with a likely record, and those that may have gone past their bucket. */
-void hashtable_find_batch(const Hashtable *table, const Arena *arena, const Slice *keys,
-                          size_t count, uint64_t *hashes, Handle *handles) {
-    const Bucket *homes[HASHTABLE_BATCH];
-    const Hashtable shape = *table; /* no store to the results can change it */
-    for (size_t i = 0; i < count; i++) {
-        hashes[i] = hash_of(keys[i]);
-        handles[i] = NO_HANDLE;
-        if (shape.directory) {
-            homes[i] = home_bucket(&shape, hashes[i]);
-            mem_prefetch(homes[i]);
-        }
-    }
-    uint8_t likely[HASHTABLE_BATCH];
-    uint8_t unsure[HASHTABLE_BATCH];
-    Handle guesses[HASHTABLE_BATCH];
-    size_t likely_count = 0;
-    size_t unsure_count = 0;
-    for (size_t i = 0; shape.directory && i < count; i++) {
-        unsigned slots = bucket_match(homes[i], tag_of(hashes[i]));
-        bool passed = homes[i]->passer_marks & passer_mark_of(hashes[i]);
-        guesses[likely_count] = homes[i]->handles[__builtin_ctz(slots | 1U << (BUCKET_SLOTS - 1))];
-        likely[likely_count] = (uint8_t)i;
-        likely_count += slots != 0;
-        unsure[unsure_count] = (uint8_t)i;
-        unsure_count += (size_t)passed & (slots == 0);
-    }
-    for (size_t k = 0; k < unsure_count; k++) {
-        mem_prefetch(homes[unsure[k]] + 1);
-    }
-    for (size_t k = 0; k < likely_count; k++) {
-        arena_prefetch(arena, guesses[k]);
-    }
-    for (size_t k = 0; k < unsure_count; k++) {
-        hashtable_prefetch_record(table, arena, hashes[unsure[k]]);
-    }
-    for (size_t k = 0; k < likely_count; k++) {
-        if (slice_equals(arena_key(arena, guesses[k]), keys[likely[k]])) {
-            handles[likely[k]] = guesses[k];
-        } else {
-            unsure[unsure_count++] = likely[k];
-        }
-    }
-    for (size_t k = 0; k < unsure_count; k++) {
-        handles[unsure[k]] = hashtable_find(table, arena, keys[unsure[k]], hashes[unsure[k]]);
-    }
 }
 
 void hashtable_insert(Hashtable *table, const Arena *arena, Handle handle, uint64_t hash) {

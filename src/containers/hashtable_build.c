@@ -1,83 +1,99 @@
-/* Indexing a whole arena at once. A reserved table's segments are all of one size and have had no
- * removals, so a key's bucket follows from its hash alone, and a bucket's free slot from a count
- * that is kept on the side. Placing a key then waits for no load from the table. */
+/* Indexing a whole arena at once. Placing each key as it comes would wait for memory every time. So
+ * the keys are first dealt out to their segments, whose empty buckets serve as lists, and then each
+ * segment is filled while it is in the cache. A reserved table's segments are all of one size. */
 #include "segment.h"
 #include "venn/base/mem.h"
+
+/* A key on its segment's list. Its passer mark has no room here, and is seldom needed. */
+typedef struct __attribute__((packed)) {
+    Handle handle;
+    uint8_t tag;
+    uint8_t home;
+} Dealt;
+
+enum { DEALT_PER_TWO_BUCKETS = 2 * BUCKET_SLOTS * 7 / 8 };
+
+_Static_assert(DEALT_PER_TWO_BUCKETS * sizeof(Dealt) <= 2 * sizeof(Bucket), "a full list fits");
+_Static_assert(SEGMENT_BUCKETS_MAX <= UINT8_MAX, "a byte names a bucket");
 
 typedef struct {
     Hashtable *table;
     const Arena *arena;
-    uint8_t *taken; /* the slots of each bucket, segment after segment */
-    /* Keys that found their segment full. It cannot grow while the counts are in use. */
+    size_t room;           /* on each list */
+    uint8_t *second_bytes; /* of the hashes, which give the marks: `room` for each segment */
+    /* Keys that found their list full. They are inserted in the usual way. */
     Handle *late;
     size_t late_count;
     size_t late_capacity;
 } Build;
 
-typedef struct {
-    size_t count;
-    Handle handles[HASHTABLE_BATCH];
-    uint64_t hashes[HASHTABLE_BATCH];
-} Batch;
-
-static void fetch(const Build *build, Handle *position, Batch *batch) {
-    const Hashtable shape = *build->table;
-    const Arena arena = *build->arena;
-    size_t count = arena_walk(build->arena, position, batch->handles, HASHTABLE_BATCH);
-    for (size_t i = 0; i < count; i++) {
-        uint64_t hash = hash_of(arena_key(&arena, batch->handles[i]));
-        const Segment *segment = &shape.directory[directory_index(&shape, hash)];
-        size_t home = segment_home(segment, hash);
-        mem_prefetch(&segment->buckets[home]);
-        mem_prefetch(build->taken + directory_index(&shape, hash) * segment->bucket_count + home);
-        batch->hashes[i] = hash;
-    }
-    batch->count = count;
-}
-
-static bool is_indexed(const Build *build, Handle handle, uint64_t hash) {
-    return hashtable_find(build->table, build->arena, arena_key(build->arena, handle), hash) !=
-           NO_HANDLE;
-}
-
-static void put_off(Build *build, Handle handle) {
+static __attribute__((cold)) void put_off(Build *build, Handle handle) {
     build->late =
         mem_reserve(build->late, &build->late_capacity, build->late_count + 1, sizeof handle);
     build->late[build->late_count++] = handle;
 }
 
-static inline bool place(Build *build, const Batch *batch, bool may_repeat) {
-    const Hashtable shape = *build->table; /* in registers, whatever the tags might alias */
-    uint8_t *all_taken = build->taken;
-    for (size_t i = 0, count = batch->count; i < count; i++) {
-        uint64_t hash = batch->hashes[i];
+static void deal(Build *build, const Handle *handles, const uint64_t *hashes, size_t count) {
+    const Hashtable shape = *build->table; /* in registers, whatever the bytes might alias */
+    size_t room = build->room;
+    uint8_t *second_bytes = build->second_bytes;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t hash = hashes[i];
         size_t index = directory_index(&shape, hash);
         Segment segment = shape.directory[index];
-        if (segment_is_full(&segment)) {
-            put_off(build, batch->handles[i]);
+        if (segment.count == room) {
+            put_off(build, handles[i]);
             continue;
         }
-        size_t at = segment_home(&segment, hash);
-        const Bucket *home = &segment.buckets[at];
-        if (may_repeat &&
-            (bucket_match(home, tag_of(hash)) | (home->passer_marks & passer_mark_of(hash))) &&
-            is_indexed(build, batch->handles[i], hash)) {
-            return false;
-        }
-        uint8_t *taken = all_taken + index * segment.bucket_count;
-        for (; taken[at] == BUCKET_SLOTS; at = segment_after(&segment, at)) {
-            bucket_pass(&segment.buckets[at], hash);
-        }
-        bucket_fill(&segment.buckets[at], taken[at]++, batch->handles[i], hash);
-        shape.directory[index].count = segment.count + 1;
+        Dealt *dealt = (Dealt *)segment.buckets + segment.count;
+        *dealt = (Dealt){handles[i], tag_of(hash), (uint8_t)segment_home(&segment, hash)};
+        mem_prefetch((char *)dealt + CACHE_LINE);
+        second_bytes[index * room + segment.count] = (uint8_t)(hash >> 8);
+        shape.directory[index].count++;
     }
+}
+
+static bool bucket_has_key(const Bucket *bucket, const Arena *arena, Dealt key) {
+    for (unsigned slots = bucket_match(bucket, key.tag); slots; slots &= slots - 1) {
+        Handle other = bucket->handles[__builtin_ctz(slots)];
+        if (slice_equals(arena_key(arena, other), arena_key(arena, key.handle))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* The slots taken are counted, since looking for a free one would wait for the last tag written. */
+static inline bool fill(const Build *build, size_t index, bool may_repeat) {
+    const Segment segment = build->table->directory[index];
+    const uint8_t *second_bytes = build->second_bytes + index * build->room;
+    Dealt list[SEGMENT_SLOTS_MAX];
+    memcpy(list, segment.buckets, segment.count * sizeof(Dealt));
+    memset(segment.buckets, 0, segment.count * sizeof(Dealt));
+    uint8_t taken[SEGMENT_BUCKETS_MAX] = {0};
+    for (size_t i = 0; i < segment.count; i++) {
+        Dealt key = list[i];
+        for (size_t at = key.home;; at = segment_after(&segment, at)) {
+            Bucket *bucket = &segment.buckets[at];
+            if (may_repeat && bucket_has_key(bucket, build->arena, key)) {
+                return false;
+            }
+            if (taken[at] < BUCKET_SLOTS) {
+                bucket_fill(bucket, taken[at]++, key.handle, key.tag);
+                break;
+            }
+            bucket_pass(bucket, (uint64_t)second_bytes[i] << 8);
+        }
+    }
+    build->table->count += segment.count;
     return true;
 }
 
-static bool place_late(Build *build, bool may_repeat) {
+static bool place_late(const Build *build, bool may_repeat) {
     for (size_t i = 0; i < build->late_count; i++) {
-        uint64_t hash = hash_of(arena_key(build->arena, build->late[i]));
-        if (may_repeat && is_indexed(build, build->late[i], hash)) {
+        Slice key = arena_key(build->arena, build->late[i]);
+        uint64_t hash = hash_of(key);
+        if (may_repeat && hashtable_find(build->table, build->arena, key, hash) != NO_HANDLE) {
             return false;
         }
         hashtable_insert(build->table, build->arena, build->late[i], hash);
@@ -87,21 +103,24 @@ static bool place_late(Build *build, bool may_repeat) {
 
 bool hashtable_build(Hashtable *table, const Arena *arena, size_t count, bool may_repeat) {
     hashtable_reserve(table, count);
-    Build build = {table, arena, .taken = mem_zalloc(table->bucket_count)};
-    /* One batch is placed while the buckets of the next are on their way. */
-    Batch batches[2];
+    size_t segments = directory_size(table);
+    size_t room = (size_t)table->directory->bucket_count * DEALT_PER_TWO_BUCKETS / 2;
+    Build build = {table, arena, room, .second_bytes = mem_alloc(segments * room)};
+    Handle handles[HASHTABLE_BATCH];
+    Slice keys[HASHTABLE_BATCH];
+    uint64_t hashes[HASHTABLE_BATCH];
     Handle position = 0;
-    bool distinct = true;
-    fetch(&build, &position, &batches[0]);
-    for (size_t turn = 0; distinct && batches[turn].count > 0; turn ^= 1) {
-        fetch(&build, &position, &batches[turn ^ 1]);
-        distinct =
-            may_repeat ? place(&build, &batches[turn], true) : place(&build, &batches[turn], false);
-        table->count += batches[turn].count;
+    for (size_t found;
+         (found = arena_walk_keys(arena, &position, handles, keys, COUNT_OF(keys)));) {
+        hash_all(keys, found, hashes);
+        deal(&build, handles, hashes, found);
     }
-    table->count -= build.late_count;
+    bool distinct = true;
+    for (size_t index = 0; distinct && index < segments; index++) {
+        distinct = may_repeat ? fill(&build, index, true) : fill(&build, index, false);
+    }
     distinct = distinct && place_late(&build, may_repeat);
-    mem_free(build.taken);
+    mem_free(build.second_bytes);
     mem_free(build.late);
     return distinct;
 }

@@ -12,8 +12,6 @@
  * points, and stops only at a *mark*: a point that a cursor can name. */
 #include "segment.h"
 
-#include <stdlib.h>
-
 enum {
     POINT_BITS = 47, /* a point is this many of a hash's top bits */
     MARK_BITS = 25,
@@ -75,13 +73,18 @@ static void read_stretch(const Hashtable *table, const Arena *arena, uint64_t st
     }
 }
 
-static int compare_points(const void *a, const void *b) {
-    return (*(const uint64_t *)a > *(const uint64_t *)b) -
-           (*(const uint64_t *)a < *(const uint64_t *)b);
-}
-
 static uint64_t mark_from(uint64_t point) {
     return (point + POINTS_PER_MARK - 1) / POINTS_PER_MARK * POINTS_PER_MARK;
+}
+
+/* The stretch's highest point below `bound`, or else that. */
+static uint64_t point_before(const Stretch *stretch, uint64_t bound) {
+    uint64_t gap = UINT64_MAX;
+    for (size_t i = 0; i < stretch->count; i++) {
+        uint64_t distance = bound - 1 - stretch->points[i]; /* huge for a higher one */
+        gap = distance < gap ? distance : gap;
+    }
+    return gap < bound ? bound - 1 - gap : bound;
 }
 
 /* Where the first `wanted` keys of the stretch end: at a mark, if it reaches one. */
@@ -89,10 +92,12 @@ static uint64_t end_of_first(const Stretch *stretch, size_t wanted) {
     if (stretch->count <= wanted) {
         return stretch->end;
     }
-    uint64_t sorted[SEGMENT_SLOTS_MAX];
-    memcpy(sorted, stretch->points, stretch->count * sizeof sorted[0]);
-    qsort(sorted, stretch->count, sizeof sorted[0], compare_points);
-    uint64_t mark = mark_from(sorted[wanted - 1] + 1);
+    /* Only its last bucket has brought too many, so they are few enough to take off one by one. */
+    uint64_t last = stretch->end;
+    for (size_t count = stretch->count; count >= wanted; count--) {
+        last = point_before(stretch, last);
+    }
+    uint64_t mark = mark_from(last + 1);
     return mark < stretch->end ? mark : stretch->end;
 }
 

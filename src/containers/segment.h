@@ -85,6 +85,11 @@ static inline size_t directory_size(const Hashtable *table) {
     return table->directory ? (size_t)1 << table->depth : 0;
 }
 
+static inline const Bucket *home_bucket(const Hashtable *table, uint64_t hash) {
+    const Segment *segment = &table->directory[directory_index(table, hash)];
+    return &segment->buckets[segment_home(segment, hash)];
+}
+
 /* How many directory entries the segment fills. */
 static inline size_t segment_span(const Hashtable *table, const Segment *segment) {
     return (size_t)1 << (table->depth - segment->depth);

@@ -51,6 +51,7 @@ bool arena_has_room(const Arena *arena, size_t count);
 
 /* The payload is not initialised. */
 Handle arena_add(Arena *arena, Slice key);
+void arena_add_all(Arena *arena, const Slice *keys, size_t count);
 void arena_remove(Arena *arena, Handle handle);
 
 Slice arena_key(const Arena *arena, Handle handle);
@@ -74,6 +75,8 @@ bool arena_set_score(Arena *arena, Handle handle, double score);
 /* Gives the next records in memory order, and returns how many: 0 at the end. `*position` starts
  * at 0. */
 size_t arena_walk(const Arena *arena, Handle *position, Handle *out, size_t max);
+/* The same, with their keys. */
+size_t arena_walk_keys(const Arena *arena, Handle *position, Handle *out, Slice *keys, size_t max);
 
 /* Told of a record that is moving. Both handles are valid during the call. */
 typedef void ArenaMoveObserver(void *context, Handle from, Handle to);

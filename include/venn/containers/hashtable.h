@@ -20,6 +20,7 @@ typedef struct {
  * before any table exists. */
 void hash_randomize(void);
 uint64_t hash_of(Slice key);
+void hash_all(const Slice *keys, size_t count, uint64_t *hashes);
 
 /* Gives an empty table room for `count` keys. */
 void hashtable_reserve(Hashtable *table, size_t count);

@@ -161,7 +161,7 @@ static bool sample_reaches(const Algebra *algebra, Thinning *thin, size_t limit,
     Sample sample = {{count_sampled}, algebra, thin, 0, 0};
     uint64_t cursor = 0;
     do {
-        cursor = members_scan(first, cursor, MEMBER_BATCH / 2, &sample.sink);
+        cursor = members_scan(first, cursor, 2 * (limit - sample.found), &sample.sink);
     } while (cursor != 0 && sample.found < limit && sample.walked < affordable &&
              sample.walked < limit * SAMPLED_PER_WANTED);
     return sample.found >= limit;

@@ -33,22 +33,31 @@ static void prefetch(ValueLookup *lookups, size_t count, int stage) {
     }
 }
 
+static void fill_payloads(const Dict *dict, const Handle *handles, size_t count,
+                          MemberBatch *batch) {
+    const Dict shape = *dict; /* no store to the batch can change it */
+    for (size_t i = 0; i < count; i++) {
+        batch->scores[i] = dict_score(&shape, handles[i]);
+    }
+    for (size_t i = 0; shape.arena.payload_size == sizeof(FieldValue) && i < count; i++) {
+        batch->values[i] = field_bytes(dict_payload(&shape, handles[i]));
+    }
+    batch->count = count;
+}
+
 static void fill(const Dict *dict, const Handle *handles, size_t count, MemberBatch *batch) {
     for (size_t i = 0; i < count; i++) {
         batch->members[i] = dict_key(dict, handles[i]);
-        batch->scores[i] = dict_score(dict, handles[i]);
     }
-    for (size_t i = 0; dict->arena.payload_size == sizeof(FieldValue) && i < count; i++) {
-        batch->values[i] = field_bytes(dict_payload(dict, handles[i]));
-    }
-    batch->count = count;
+    fill_payloads(dict, handles, count, batch);
 }
 
 static void walk_members(const Value *value, Walk *walk, MemberBatch *batch) {
     const Dict *dict = value->pointer;
     Handle handles[MEMBER_BATCH];
     Handle position = (Handle)walk->position;
-    fill(dict, handles, arena_walk(&dict->arena, &position, handles, MEMBER_BATCH), batch);
+    size_t count = arena_walk_keys(&dict->arena, &position, handles, batch->members, MEMBER_BATCH);
+    fill_payloads(dict, handles, count, batch);
     walk->position = position;
 }
 
@@ -89,6 +98,13 @@ static void look_up(const Value *value, const Slice *members, size_t count, doub
     const Dict *dict = value->pointer;
     Handle handles[MEMBER_BATCH];
     dict_find_batch(dict, members, count, handles);
+    if (value->type != TYPE_ZSET) {
+        static const double by_absence[] = {1, NAN};
+        for (size_t i = 0; i < count; i++) {
+            scores[i] = by_absence[handles[i] == NO_HANDLE];
+        }
+        return;
+    }
     /* Two loops, so that no branch depends on whether a member was found. */
     uint8_t found[MEMBER_BATCH];
     size_t found_count = 0;

@@ -7,9 +7,7 @@ static void add_to_table(SetBuilder *builder, const Slice *members, size_t count
     if (!arena_has_room(&dict->arena, count)) {
         builder->overflowed = true;
     } else if (builder->distinct) {
-        for (size_t i = 0; i < count; i++) {
-            arena_add(&dict->arena, members[i]);
-        }
+        arena_add_all(&dict->arena, members, count);
         builder->count += count;
     } else {
         Handle handles[MEMBER_BATCH];

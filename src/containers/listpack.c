@@ -1,18 +1,19 @@
 /* An entry is a length byte, in a scored list a width byte, the member, and the score. Both sizes
- * come first, so stepping over an entry takes one load. A member of 255 bytes or more has 255 for
+ * come first, so stepping over an entry takes one load. A member of 247 bytes or more has 247 for
  * its length byte, and its true length in four bytes before it. A score that is a whole number
  * takes as few bytes as hold it, up to six; any other takes eight.
  *
  * In a scored list, members are often ids. One that spells an integer is kept as that, in as few
  * bytes as hold it, after a single byte for both widths: 1, three bits for the member's less one,
  * and four for the score's. So there a member is long from 127 bytes. A negative integer stays
- * text. */
+ * text. The values of pairs are often counters, and are kept likewise, after 247 plus their width.
+ */
 #include "venn/containers/listpack.h"
 
 #include "venn/base/mem.h"
 
 enum {
-    LONG_MEMBER = 255,
+    LONG_MEMBER = 255 - sizeof(int64_t),
     LONG_SCORED_MEMBER = 127,
     INTEGER_MARK = 128,
     WHOLE_WIDTH_MAX = 6,
@@ -71,6 +72,10 @@ static inline uint64_t bits_before(const Listpack *list, size_t position) {
     return bytes_load64((const char *)list + sizeof(Listpack) + position - 8);
 }
 
+static inline int64_t integer_before(const Listpack *list, size_t position, size_t width) {
+    return (int64_t)(bits_before(list, position) >> (64 - 8 * width));
+}
+
 /* Everything but the score. `scored` is passed so that loops can be compiled for each kind. */
 static inline ListpackEntry frame_at(const Listpack *list, size_t position, bool scored) {
     const unsigned char *at = list->bytes + position;
@@ -80,8 +85,13 @@ static inline ListpackEntry frame_at(const Listpack *list, size_t position, bool
         if (scored && length >= INTEGER_MARK) {
             size_t width = integer_width(at[0]);
             size_t end = position + 1 + width;
-            return (ListpackEntry){.integer = (int64_t)(bits_before(list, end) >> (64 - 8 * width)),
+            return (ListpackEntry){.integer = integer_before(list, end, width),
                                    .next = end + score_width(at)};
+        }
+        if (length > LONG_MEMBER) {
+            size_t end = position + 1 + length - LONG_MEMBER;
+            return (ListpackEntry){.integer = integer_before(list, end, length - LONG_MEMBER),
+                                   .next = end};
         }
         length = bytes_load32(at + head);
         head += sizeof(uint32_t);
@@ -217,6 +227,10 @@ static void put_bytes(unsigned char *at, uint64_t bits, size_t width) {
     }
 }
 
+static size_t width_of(int64_t integer) {
+    return (size_t)(64 - __builtin_clzll((uint64_t)integer | 1) + 7) / 8;
+}
+
 static void write_entry(Listpack **list, size_t position, size_t old_size, Slice member,
                         double score) {
     bool scored = (*list)->scored;
@@ -224,7 +238,7 @@ static void write_entry(Listpack **list, size_t position, size_t old_size, Slice
     size_t width = scored ? encode_score(score, &bits) : 0;
     int64_t integer;
     if (scored && is_kept_as_integer(member, &integer)) {
-        size_t length = (size_t)(64 - __builtin_clzll((uint64_t)integer | 1) + 7) / 8;
+        size_t length = width_of(integer);
         unsigned char *at = splice(list, position, old_size, 1 + length + width);
         at[0] = (unsigned char)(INTEGER_MARK | (length - 1) << 4 | width);
         put_bytes(at + 1, (uint64_t)integer, length);
@@ -252,8 +266,22 @@ void listpack_insert(Listpack **list, size_t position, Slice member, double scor
     (*list)->count++;
 }
 
-void listpack_replace(Listpack **list, size_t position, Slice member) {
-    write_entry(list, position, listpack_skip(*list, position, 1) - position, member, 0);
+void listpack_put_pair(Listpack **list, size_t position, Slice key, Slice value) {
+    bool is_new = position == (*list)->end;
+    if (is_new) {
+        listpack_insert(list, position, key, 0);
+        (*list)->count++;
+    }
+    position = frame_at(*list, position, false).next;
+    size_t old_size = is_new ? 0 : frame_at(*list, position, false).next - position;
+    int64_t integer;
+    if (!is_kept_as_integer(value, &integer)) {
+        write_entry(list, position, old_size, value, 0);
+        return;
+    }
+    unsigned char *at = splice(list, position, old_size, 1 + width_of(integer));
+    at[0] = (unsigned char)(LONG_MEMBER + width_of(integer));
+    put_bytes(at + 1, (uint64_t)integer, width_of(integer));
 }
 
 void listpack_remove(Listpack **list, size_t position, size_t count) {

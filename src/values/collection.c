@@ -90,7 +90,8 @@ static void copy_field(Hash *to, const Hash *from, Slice field, const ValueLimit
         *to = hash_new();
     }
     Slice value = SLICE("");
-    hash_get(from, field, &value);
+    StringRoom room;
+    hash_get(from, field, &room, &value);
     hash_set(to, field, value, limits);
 }
 

@@ -82,7 +82,8 @@ static void random_operations_match_the_model(void **state) {
 
 static void members_of_any_length_are_found_and_skipped(void **state) {
     (void)state;
-    static const size_t lengths[] = {70000, 0, 1, 126, 127, 128, 254, 255, 256, 65535, 65536};
+    static const size_t lengths[] = {70000, 0,   1,   126, 127, 128,   246,
+                                     247,   248, 254, 255, 256, 65535, 65536};
     static char bytes[70000];
     memset(bytes, 0xff, sizeof bytes);
     for (int scored = 0; scored < 2; scored++) {
@@ -100,6 +101,38 @@ static void members_of_any_length_are_found_and_skipped(void **state) {
         assert_true(listpack_is_sound(list));
         listpack_free(list);
     }
+}
+
+static void values_of_pairs_keep_their_spelling_and_counters_take_the_fewest_bytes(void **state) {
+    (void)state;
+    static const struct {
+        const char *text;
+        size_t size;
+    } values[] = {{"0", 2},
+                  {"", 1},
+                  {"007", 4},
+                  {"255", 2},
+                  {"256", 3},
+                  {"-300", 5},
+                  {"1000000", 4},
+                  {"1e6", 4},
+                  {"72057594037927935", 8},
+                  {"9223372036854775807", 9},
+                  {"9223372036854775808", 20}};
+    Listpack *list = listpack_new(false);
+    listpack_put_pair(&list, 0, SLICE("1"), SLICE("2"));
+    listpack_put_pair(&list, listpack_end(list), SLICE("2"), SLICE("last"));
+    for (size_t i = 0; i < COUNT_OF(values); i++) {
+        Slice value = slice_of(values[i].text);
+        listpack_put_pair(&list, listpack_find_key(list, SLICE("1")), SLICE("1"), value);
+        ListpackEntry entry = listpack_at(list, listpack_skip(list, 0, 1));
+        char digits[NUMBER_INTEGER_MAX];
+        assert_true(slice_equals(listpack_member(&entry, digits), value));
+        assert_int_equal(listpack_find_key(list, SLICE("2")), 2 + values[i].size);
+        assert_int_equal(listpack_count(list), 4);
+        assert_true(listpack_is_sound(list));
+    }
+    listpack_free(list);
 }
 
 static void members_that_look_like_integers_keep_their_spelling(void **state) {
@@ -215,6 +248,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         balanced_test(random_operations_match_the_model),
         balanced_test(members_of_any_length_are_found_and_skipped),
+        balanced_test(values_of_pairs_keep_their_spelling_and_counters_take_the_fewest_bytes),
         balanced_test(members_that_look_like_integers_keep_their_spelling),
         balanced_test(scored_ids_take_the_fewest_bytes_and_tie_as_text),
         balanced_test(scores_around_every_power_of_two_are_exact),

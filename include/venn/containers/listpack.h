@@ -9,7 +9,7 @@
 typedef struct Listpack Listpack;
 
 typedef struct {
-    Slice member;    /* in a list with scores, read it with listpack_member */
+    Slice member;    /* with a score, or as a pair's value, read it with listpack_member */
     int64_t integer; /* stands for a member whose `data` is NULL */
     double score;    /* 0 in a list without scores; -0 is stored as 0 */
     size_t next;     /* the position after this entry */
@@ -45,8 +45,9 @@ size_t listpack_seek(const Listpack *list, double score, Slice member, bool incl
                      size_t *index);
 
 void listpack_insert(Listpack **list, size_t position, Slice member, double score);
-/* In a list without scores. */
-void listpack_replace(Listpack **list, size_t position, Slice member);
+/* In a list of keys and values by turns: replaces the value of the key at `position`, or at the end
+ * adds both. */
+void listpack_put_pair(Listpack **list, size_t position, Slice key, Slice value);
 void listpack_remove(Listpack **list, size_t position, size_t count);
 
 bool listpack_is_sound(const Listpack *list);

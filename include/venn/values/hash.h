@@ -3,6 +3,7 @@
 #pragma once
 
 #include "venn/values/members.h"
+#include "venn/values/string.h"
 
 typedef Value Hash;
 
@@ -13,8 +14,8 @@ void hash_expect(Hash *hash, const Slice *pairs, size_t count, const ValueLimits
 void hash_reserve(Hash *hash, size_t count, const ValueLimits *limits);
 void hash_note_deadlines(Hash *hash);
 
-/* `hash` may be NULL. The value is valid until the hash changes. */
-bool hash_get(const Hash *hash, Slice field, Slice *value);
+/* `hash` may be NULL. The value may lie in `room`, and is valid until the hash changes. */
+bool hash_get(const Hash *hash, Slice field, StringRoom *room, Slice *value);
 /* Returns whether the field is new. */
 bool hash_set(Hash *hash, Slice field, Slice value, const ValueLimits *limits);
 /* Returns how many were there. */

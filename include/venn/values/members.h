@@ -9,7 +9,7 @@
 
 enum { MEMBER_BATCH = 64 };
 
-/* The members point into their value or into `digits`. */
+/* The members and values point into their value or into `digits`. */
 typedef struct {
     size_t count;
     Slice members[MEMBER_BATCH];

@@ -13,8 +13,9 @@ static const Hash *hash_in(const Entry *entry) {
 }
 
 static void reply_field(Reply *reply, const Hash *hash, Slice field) {
+    StringRoom room;
     Slice value;
-    if (hash_get(hash, field, &value)) {
+    if (hash_get(hash, field, &room, &value)) {
         reply_bulk(reply, value);
     } else {
         reply_null(reply);
@@ -102,9 +103,10 @@ static void hsetnx(Call *call) {
     Slice key = args_next(&call->args);
     MemberList pair = {args_span(&call->args, 2), 1};
     const Entry *entry;
+    StringRoom room;
     Slice old;
     if (find_to_set(call, key, 1, &entry)) {
-        bool exists = hash_get(hash_in(entry), pair.items[0], &old);
+        bool exists = hash_get(hash_in(entry), pair.items[0], &room, &old);
         reply_count(call->reply, exists ? 0 : set_fields(call, key, &entry, pair, false));
     }
 }
@@ -141,8 +143,9 @@ static void hincrby(Call *call) {
         return;
     }
     int64_t number = 0;
+    StringRoom room;
     Slice old;
-    if (hash_get(hash_in(entry), field, &old) && !number_parse_integer(old, &number)) {
+    if (hash_get(hash_in(entry), field, &room, &old) && !number_parse_integer(old, &number)) {
         reply_error(call->reply, "ERR hash value is not an integer");
     } else if (__builtin_add_overflow(number, increment, &number)) {
         reply_error(call->reply, "ERR increment or decrement would overflow");
@@ -173,14 +176,15 @@ static void hincrbyfloat(Call *call) {
         return;
     }
     long double number = 0;
+    StringRoom room;
     Slice old;
-    if (hash_get(hash_in(entry), field, &old) && !number_parse_long_double(old, &number)) {
+    if (hash_get(hash_in(entry), field, &room, &old) && !number_parse_long_double(old, &number)) {
         reply_error(call->reply, "ERR hash value is not a float");
     } else if (!isfinite(number + increment)) {
         reply_error(call->reply, "ERR increment would produce NaN or Infinity");
     } else {
-        char room[NUMBER_LONG_DOUBLE_MAX];
-        Slice pair[] = {field, {room, number_format_long_double(number + increment, room)}};
+        char digits[NUMBER_LONG_DOUBLE_MAX];
+        Slice pair[] = {field, {digits, number_format_long_double(number + increment, digits)}};
         set_fields(call, key, &entry, (MemberList){pair, 1}, true);
         record_fields(call, key, (MemberList){pair, 1}, entry->has_member_deadlines);
         reply_bulk(call->reply, pair[1]);
@@ -207,17 +211,20 @@ static void hmget(Call *call) {
 
 static void hexists(Call *call) {
     const Hash *hash;
+    StringRoom room;
     Slice value;
     if (call_read(call, args_next(&call->args), TYPE_HASH, &hash)) {
-        reply_count(call->reply, hash_get(hash, args_next(&call->args), &value));
+        reply_count(call->reply, hash_get(hash, args_next(&call->args), &room, &value));
     }
 }
 
 static void hstrlen(Call *call) {
     const Hash *hash;
+    StringRoom room;
     Slice value;
     if (call_read(call, args_next(&call->args), TYPE_HASH, &hash)) {
-        reply_count(call->reply, hash_get(hash, args_next(&call->args), &value) ? value.length : 0);
+        reply_count(call->reply,
+                    hash_get(hash, args_next(&call->args), &room, &value) ? value.length : 0);
     }
 }
 

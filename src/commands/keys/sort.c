@@ -92,7 +92,7 @@ static bool look_up(Sorter *sorter, Slice pattern, Text element, StringRoom *roo
         return false;
     }
     if (arrow) {
-        return hash_get(&entry->value, (Slice){arrow + 2, (size_t)(end - arrow - 2)}, found);
+        return hash_get(&entry->value, (Slice){arrow + 2, (size_t)(end - arrow - 2)}, room, found);
     }
     *found = string_bytes(&entry->value, room);
     return true;

@@ -48,7 +48,7 @@ static size_t read_member(const Value *value, size_t position, MemberBatch *batc
     batch->scores[place] = score_of(value, entry);
     if (value->type == TYPE_HASH) {
         entry = listpack_at(value->pointer, entry.next);
-        batch->values[place] = entry.member;
+        batch->values[place] = listpack_member(&entry, batch->digits[place]); /* no field's */
     }
     return entry.next;
 }

@@ -75,7 +75,7 @@ void hash_note_deadlines(Hash *hash) {
     }
 }
 
-bool hash_get(const Hash *hash, Slice field, Slice *value) {
+bool hash_get(const Hash *hash, Slice field, StringRoom *room, Slice *value) {
     if (!hash) {
         return false;
     }
@@ -90,7 +90,8 @@ bool hash_get(const Hash *hash, Slice field, Slice *value) {
     if (position == listpack_end(hash->pointer)) {
         return false;
     }
-    *value = listpack_at(hash->pointer, listpack_skip(hash->pointer, position, 1)).member;
+    ListpackEntry entry = listpack_at(hash->pointer, listpack_skip(hash->pointer, position, 1));
+    *value = listpack_member(&entry, room->digits);
     return true;
 }
 
@@ -98,12 +99,7 @@ static bool set_packed(Hash *hash, Slice field, Slice value) {
     Listpack *list = hash->pointer;
     size_t position = listpack_find_key(list, field);
     bool added = position == listpack_end(list);
-    if (added) {
-        listpack_insert(&list, position, field, 0);
-        listpack_insert(&list, listpack_end(list), value, 0);
-    } else {
-        listpack_replace(&list, listpack_skip(list, position, 1), value);
-    }
+    listpack_put_pair(&list, position, field, value);
     hash->pointer = list;
     return added;
 }

@@ -27,17 +27,37 @@ static unsigned digit_value(char byte) {
     return (unsigned)(unsigned char)byte - '0';
 }
 
+#define EACH_BYTE(byte) (UINT64_MAX / 0xff * (byte))
+
+/* For four to eight bytes, with no branch on their number. False unless all are digits. */
+static inline bool digits_parse_word(const char *at, size_t length, uint64_t *out) {
+    _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the first digit is the low byte");
+    const uint32_t zeros = (uint32_t)EACH_BYTE('0');
+    uint64_t word = (uint64_t)(bytes_load32(at) ^ zeros) << (64 - 8 * length) |
+                    (uint64_t)(bytes_load32(at + length - 4) ^ zeros) << 32;
+    bool are_digits = !((word | (word + EACH_BYTE(0x7f - 9))) & EACH_BYTE(0x80));
+    word = (word * 10 + (word >> 8)) & 0x00ff00ff00ff00ff;
+    word = (word * 100 + (word >> 16)) & 0x0000ffff0000ffff;
+    *out = (word * 10000 + (word >> 32)) & UINT32_MAX;
+    return are_digits;
+}
+
 bool number_parse_integer(Slice text, int64_t *out) {
     bool negative = text.length > 0 && text.data[0] == '-';
     size_t first = negative ? 1 : 0;
     if (text.length == first || text.length - first > INT64_DIGITS) {
         return false;
     }
-    if (text.data[first] == '0' && text.length > 1) {
+    if (digit_value(text.data[first]) > 9 || (text.data[first] == '0' && text.length > 1)) {
         return false;
     }
     uint64_t magnitude = 0;
-    for (size_t i = first; i < text.length; i++) {
+    size_t digits = text.length - first;
+    size_t at_once = digits < 4 ? 0 : digits < 8 ? digits : 8;
+    if (at_once > 0 && !digits_parse_word(text.data + first, at_once, &magnitude)) {
+        return false;
+    }
+    for (size_t i = first + at_once; i < text.length; i++) {
         unsigned digit = digit_value(text.data[i]);
         if (digit > 9) {
             return false;

@@ -123,6 +123,11 @@ static inline bool decimal_convert(const Decimal *decimal, double *out) {
 }
 
 static inline bool double_parse_ordinary(Slice text, double *out) {
+    int64_t whole;
+    if (number_parse_integer(text, &whole)) {
+        *out = (double)whole;
+        return true;
+    }
     Decimal decimal;
     return decimal_scan(text, &decimal) && decimal_convert(&decimal, out);
 }

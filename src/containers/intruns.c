@@ -60,20 +60,6 @@ static bool block_has_at(const IntBlock *block, size_t rank, uint64_t key) {
     return packed_has_at(&keys, rank, key);
 }
 
-bool intruns_contains(const IntRuns *runs, int64_t value) {
-    uint64_t key = packed_key_of(value);
-    const IntBlock *block = inttree_find(&runs->tree, key);
-    return block && block_has_at(block, intblock_rank(block, key), key);
-}
-
-void intruns_prefetch(const IntRuns *runs, int64_t value) {
-    uint64_t key = packed_key_of(value);
-    const IntBlock *block = inttree_find(&runs->tree, key);
-    if (block) {
-        intblock_prefetch(block, key);
-    }
-}
-
 /* Adds a key that `block`, to which `path` leads, has refused. */
 static void intruns_add_refused(IntRuns *runs, IntPath *path, IntBlock *block, uint64_t key) {
     if (key > block->first && key < block->last) {

@@ -14,7 +14,12 @@ enum {
     FANOUT = GROUP * GROUP - 1, /* one fewer leaves a node just within a size class */
     JOINED_MAX = FANOUT * 2 / 3,
     SMALL_ROOT = 3, /* the slots of a small set's only node */
+    WAY_BITS = 6,
+    WAY_BASE = 1 << WAY_BITS,
+    WAY_LEVELS_MAX = 32 / WAY_BITS,
 };
+
+_Static_assert(FANOUT <= WAY_BASE, "a digit of a way names any slot");
 
 typedef union {
     IntBlock block;
@@ -201,15 +206,30 @@ bool inttree_defrag(IntTree *tree, size_t step) {
     return end < tree->count;
 }
 
-const IntBlock *inttree_find(const IntTree *tree, uint64_t key) {
+const IntBlock *inttree_find(const IntTree *tree, uint64_t key, IntWay *way) {
     const IntNode *node = tree->root;
-    if (!node) {
-        return NULL;
+    *way = 0;
+    for (size_t level = tree->levels; node; level--) {
+        size_t slot = node_search(node, key);
+        *way = *way * WAY_BASE + (IntWay)slot;
+        if (level == 1) {
+            return &node->slots[slot].block;
+        }
+        node = node->slots[slot].child;
     }
-    for (size_t level = tree->levels - 1; level > 0; level--) {
-        node = node->slots[node_search(node, key)].child;
+    return NULL;
+}
+
+const IntBlock *inttree_follow(const IntTree *tree, IntWay way) {
+    const IntNode *node = tree->levels <= WAY_LEVELS_MAX ? tree->root : NULL;
+    for (size_t level = tree->levels; node; level--) {
+        size_t slot = (way >> (level - 1) * WAY_BITS) % WAY_BASE;
+        if (level == 1 || slot >= node->used) {
+            return slot < node->used ? &node->slots[slot].block : NULL;
+        }
+        node = node->slots[slot].child;
     }
-    return &node->slots[node_search(node, key)].block;
+    return NULL;
 }
 
 static Slot *path_slot(const IntPath *path, size_t level) {

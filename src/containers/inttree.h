@@ -25,6 +25,9 @@ typedef struct {
     size_t memory; /* likewise */
 } IntPath;
 
+/* The slots that lead to a block, as the digits of a number. */
+typedef uint32_t IntWay;
+
 IntTree inttree_copy(const IntTree *tree);
 /* Makes `view` a read-only tree over the same blocks, until the share is closed. */
 Share *inttree_snapshot(IntTree *tree, IntTree *view);
@@ -33,8 +36,10 @@ void inttree_release(IntTree *tree);
 bool inttree_defrag(IntTree *tree, size_t step);
 
 /* Both give the last block that starts at or below `key`, or else the first block, or else NULL. */
-const IntBlock *inttree_find(const IntTree *tree, uint64_t key);
+const IntBlock *inttree_find(const IntTree *tree, uint64_t key, IntWay *way);
 IntBlock *inttree_seek(const IntTree *tree, uint64_t key, IntPath *path);
+/* The block that any number leads to now, or NULL. */
+const IntBlock *inttree_follow(const IntTree *tree, IntWay way);
 /* Moves to the next block. At the last one it returns NULL. */
 IntBlock *inttree_next(IntPath *path);
 /* The key that has `rank` keys below it. */

@@ -72,12 +72,28 @@ static void only_the_printed_spelling_is_an_integer(void **state) {
     }
 }
 
+static void any_other_byte_in_any_place_spoils_an_integer(void **state) {
+    (void)state;
+    for (size_t length = 2; length <= 12; length++) {
+        for (size_t place = 1; place < length; place++) {
+            for (int byte = 0; byte <= UINT8_MAX; byte++) {
+                char text[] = "190919091909";
+                text[place] = (char)byte;
+                int64_t value;
+                assert_int_equal(number_parse_integer((Slice){text, length}, &value),
+                                 byte >= '0' && byte <= '9');
+            }
+        }
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(small_integers_round_trip),
         cmocka_unit_test(integers_round_trip_where_their_length_changes),
         cmocka_unit_test(random_integers_of_every_size_round_trip),
         cmocka_unit_test(only_the_printed_spelling_is_an_integer),
+        cmocka_unit_test(any_other_byte_in_any_place_spoils_an_integer),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -17,12 +17,19 @@ static void step_both(IntRuns *runs, Model *model, Shape shape, bool growing, Ra
     int64_t value =
         known ? model->values[random_below(random, model->count)] : shape_draw(shape, random);
     intruns_prefetch(runs, value);
+    if (random_below(random, 2)) {
+        intruns_look_ahead(runs, value);
+    }
     assert_int_equal(intruns_contains(runs, value), model_contains(model, value));
     if (adds) {
         assert_int_equal(intruns_add(runs, value), model_add(model, value));
     } else {
         assert_int_equal(intruns_remove(runs, value), model_remove(model, value));
     }
+    /* By the hint from before the change, and by one from long ago. */
+    int64_t other = shape_draw(shape, random);
+    assert_int_equal(intruns_contains(runs, value), adds);
+    assert_int_equal(intruns_contains(runs, other), model_contains(model, other));
     assert_read_matches(runs, model, value, random_below(random, 64));
 }
 

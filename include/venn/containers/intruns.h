@@ -57,6 +57,9 @@ int64_t intruns_random(const IntRuns *runs, Random *random);
 
 /* Starts loading what a lookup of `value` will touch. */
 void intruns_prefetch(const IntRuns *runs, int64_t value);
+/* May follow that, once it has arrived. This thread's lookup then has next to nothing left to do.
+ */
+void intruns_look_ahead(const IntRuns *runs, int64_t value);
 
 /* Each returns a new set. An intersection costs in proportion to its smaller input. */
 IntRuns *intruns_intersection(const IntRuns *a, const IntRuns *b);

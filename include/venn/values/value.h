@@ -96,12 +96,18 @@ bool value_has_snapshot(const Value *value);
  * snapshot holds it. Bytes that a reply has borrowed stay where they are. */
 bool value_defrag(Value *value, size_t step);
 
-/* One member that a command is about to look up. */
+/* One member that a command is about to look up. The unions are the layout's scratch. */
 typedef struct {
     Value value;
-    uint32_t record; /* scratch */
-    Slice member;    /* `data` is NULL if there is none */
-    uint64_t hash;   /* scratch */
+    union {
+        uint32_t record;
+        bool is_integer;
+    };
+    Slice member; /* `data` is NULL if there is none */
+    union {
+        uint64_t hash;
+        int64_t integer;
+    };
 } ValueLookup;
 
 enum { VALUE_LOOKUPS_MAX = 64 };

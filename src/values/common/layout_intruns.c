@@ -24,12 +24,13 @@ static bool is_sound(const void *runs) {
 }
 
 static void prefetch(ValueLookup *lookups, size_t count, int stage) {
-    for (const ValueLookup *lookup = lookups; lookup < lookups + count; lookup++) {
-        int64_t integer;
+    for (ValueLookup *lookup = lookups; lookup < lookups + count; lookup++) {
         if (stage == 0) {
             mem_prefetch(lookup->value.pointer);
-        } else if (stage == 1 && number_parse_integer(lookup->member, &integer)) {
-            intruns_prefetch(lookup->value.pointer, integer);
+            lookup->is_integer = number_parse_integer(lookup->member, &lookup->integer);
+        } else if (lookup->is_integer) {
+            (stage == 1 ? intruns_prefetch : intruns_look_ahead)(lookup->value.pointer,
+                                                                 lookup->integer);
         }
     }
 }

@@ -11,8 +11,6 @@
 #include "venn/base/buffer.h"
 #include "venn/base/mem.h"
 
-#include <math.h>
-
 Set set_make(LayoutId layout) {
     Set set = {.type = TYPE_SET, .layout = (uint8_t)layout};
     if (layout == LAYOUT_INTSET) {
@@ -206,9 +204,11 @@ bool set_contains(const Set *set, Slice member) {
     if (set->layout == LAYOUT_DICT) {
         return dict_find(set->pointer, member) != NO_HANDLE;
     }
-    double score;
-    members_look_up(set, &member, 1, &score);
-    return !isnan(score);
+    int64_t integer;
+    if (set->layout == LAYOUT_INTRUNS) {
+        return number_parse_integer(member, &integer) && intruns_contains(set->pointer, integer);
+    }
+    return members_contain(set, member);
 }
 
 static bool remove_integer(Set *set, Slice member) {

@@ -8,7 +8,7 @@ static bool repeats(const ComingKey *keys, size_t index) {
 
 /* A deadline that moves is first taken from its place in the index, which may be anywhere. */
 static void prefetch_deadlines(const Shelf *shelf, const ComingKey *keys, size_t count) {
-    enum { CACHED_DEADLINES_MAX = 1024 };
+    enum { CACHED_DEADLINES_MAX = 16 * 1024 };
     if (shelf->deadlines.count <= CACHED_DEADLINES_MAX) {
         return;
     }

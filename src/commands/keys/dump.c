@@ -12,6 +12,7 @@ typedef struct {
 
 static void reply_payload(Reply *reply, const Dump *dump) {
     Buffer payload = {0};
+    buffer_reserve(&payload, value_memory(&dump->holding.value)); /* growing would copy it */
     rdb_dump(dump->dialect, dump->holding, true, &payload);
     reply_bulk(reply, buffer_slice(&payload));
     buffer_release(&payload);

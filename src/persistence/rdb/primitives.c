@@ -181,16 +181,24 @@ static bool write_compressed(RdbSink *sink, Slice text) {
     return stored > 0;
 }
 
-/* Most strings are too short to compress, and have a length of one byte. */
-static inline void write_string(RdbSink *sink, Slice text) {
+/* Most strings are too short to compress, and start as no number does. */
+static inline bool is_plain(Slice text) {
+    return text.length - 1 < LZF_WORTHWHILE - 1 && text.data[0] > '9';
+}
+
+static inline char *put_plain(char *out, Slice text) {
     _Static_assert(LZF_WORTHWHILE <= 1 << 6, "a short string's length is one byte");
+    out[0] = (char)text.length;
+    slice_copy_to(out + 1, text);
+    return out + 1 + text.length;
+}
+
+static inline void write_string(RdbSink *sink, Slice text) {
     if (write_as_integer(sink, text)) {
         return;
     }
     if (text.length < LZF_WORTHWHILE) {
-        char *room = sink_room(sink, 1 + text.length);
-        room[0] = (char)text.length;
-        slice_copy_to(room + 1, text);
+        put_plain(sink_room(sink, 1 + text.length), text);
         sink_advance(sink, 1 + text.length);
     } else if (!write_compressed(sink, text)) {
         rdb_write_length(sink, text.length);
@@ -212,10 +220,20 @@ void rdb_write_aux(RdbSink *sink, const char *name, Slice value) {
     rdb_write_string(sink, value);
 }
 
+/* Those that are written as they are keep the sink's place in a local, since any store of a byte
+ * could otherwise be taken to change it. */
 static void write_members(MemberSink *members, const MemberBatch *batch) {
     RdbSink *sink = ((RdbMemberWriter *)members)->sink;
-    for (size_t i = 0; i < batch->count; i++) {
-        write_string(sink, batch->members[i]);
+    for (size_t i = 0, count = batch->count; i < count;) {
+        char *start = sink_room(sink, (count - i) * LZF_WORTHWHILE);
+        char *out = start;
+        for (; i < count && is_plain(batch->members[i]); i++) {
+            out = put_plain(out, batch->members[i]);
+        }
+        sink_advance(sink, (size_t)(out - start));
+        if (i < count) {
+            write_string(sink, batch->members[i++]);
+        }
     }
 }
 

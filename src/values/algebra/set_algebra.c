@@ -2,6 +2,7 @@
  * encoding depends on the way there. The choices of a first layout below give the same ones. */
 #include "integer_algebra.h"
 #include "values/set/builder.h"
+#include "venn/base/mem.h"
 
 /* With more members than this, a set is a "hashtable" however it was built. */
 static size_t compact_max(const ValueLimits *limits) {
@@ -9,8 +10,11 @@ static size_t compact_max(const ValueLimits *limits) {
                                                                      : limits->set_listpack_entries;
 }
 
+/* A merge builds a tree for each intset, which takes longer than looking a few members up. */
 static bool merges_integers(const Algebra *algebra, const ValueLimits *limits) {
-    return limits->set_integer_runs && sources_are_integers(algebra);
+    enum { MERGED_MIN = 12 };
+    return limits->set_integer_runs && sources_are_integers(algebra) &&
+           sources_total(algebra->sources, algebra->count) >= MERGED_MIN;
 }
 
 /* Adds the members of `set`, and frees it. */
@@ -31,8 +35,16 @@ static Set settle_integers(Set runs, LayoutId first_layout, const ValueLimits *l
     if (count > compact_max(limits)) {
         return runs;
     }
-    return rebuild(runs, count <= limits->set_intset_entries ? LAYOUT_INTSET : first_layout,
-                   limits);
+    if (count > limits->set_intset_entries) {
+        return rebuild(runs, first_layout, limits);
+    }
+    int64_t *integers = mem_alloc(count * sizeof *integers);
+    intruns_read(runs.pointer, INT64_MIN, integers, count);
+    Set set = {
+        .pointer = intset_from_sorted(integers, count), .type = TYPE_SET, .layout = LAYOUT_INTSET};
+    mem_free(integers);
+    value_free(&runs);
+    return set;
 }
 
 static Set intersect(Algebra *algebra, const ValueLimits *limits) {

@@ -138,12 +138,13 @@ typedef struct {
     Direction direction;
     Place next; /* of the next element in that direction */
     size_t left;
+    size_t position; /* of that element, if the last batch has come up to it; otherwise 0 */
 } Reader;
 
 static Reader reader_of(const Chain *chain, RankSpan span, Direction direction) {
     size_t first = direction == ASCENDING ? span.start : span.end - 1;
     size_t length = rank_span_length(span);
-    return (Reader){chain, direction, length > 0 ? locate(chain, first) : (Place){0, 0}, length};
+    return (Reader){chain, direction, length > 0 ? locate(chain, first) : (Place){0, 0}, length, 0};
 }
 
 static bool read_batch(Reader *reader, MemberBatch *batch, size_t max) {
@@ -156,7 +157,9 @@ static bool read_batch(Reader *reader, MemberBatch *batch, size_t max) {
     size_t here = ascends ? listpack_count(items) - place.offset : place.offset + 1;
     size_t count = here < reader->left ? here : reader->left;
     count = count < max ? count : max;
-    size_t position = position_of(items, ascends ? place.offset : here - count);
+    size_t position = reader->position > 0
+                          ? reader->position
+                          : position_of(items, ascends ? place.offset : here - count);
     for (size_t i = 0; i < count; i++) {
         ListpackEntry entry = listpack_at(items, position);
         batch->members[ascends ? i : count - 1 - i] = entry.member;
@@ -164,6 +167,7 @@ static bool read_batch(Reader *reader, MemberBatch *batch, size_t max) {
     }
     batch->count = count;
     reader->left -= count;
+    reader->position = ascends && count < here ? position : 0;
     if (count < here) {
         reader->next.offset = ascends ? place.offset + count : place.offset - count;
     } else if (reader->left > 0) {

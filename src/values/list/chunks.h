@@ -6,7 +6,7 @@
 #include "venn/values/span.h"
 
 /* Only a chunk of one element is longer. */
-enum { CHUNK_ELEMENTS = MEMBER_BATCH, CHUNK_BYTES = 4096 };
+enum { CHUNK_ELEMENTS = 128, CHUNK_BYTES = 4096 };
 
 /* Never empty. */
 typedef struct {

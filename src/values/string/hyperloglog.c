@@ -280,14 +280,24 @@ HllOutcome hll_add(Value *hll, const Slice *members, size_t count, size_t sparse
     return outcome;
 }
 
+/* The first register from `index` on that is not 0, or SKETCH_REGISTERS. */
+static size_t next_set(const Sketch *sketch, size_t index) {
+    while (index + 8 <= SKETCH_REGISTERS && bytes_load64(sketch->registers + index) == 0) {
+        index += 8;
+    }
+    while (index < SKETCH_REGISTERS && sketch->registers[index] == 0) {
+        index++;
+    }
+    return index;
+}
+
 void hll_write(Value *hll, const Sketch *sketch, size_t sparse_max) {
     Place place = FIRST_PLACE;
     bool is_dense = hll_is_dense(hll);
-    for (size_t index = 0; index < SKETCH_REGISTERS && !is_dense; index++) {
-        if (sketch->registers[index] > 0) {
-            raise_sparse(hll, (SketchMark){index, sketch->registers[index]}, sparse_max, &place);
-            is_dense = hll_is_dense(hll);
-        }
+    for (size_t index = 0; !is_dense && (index = next_set(sketch, index)) < SKETCH_REGISTERS;
+         index++) {
+        raise_sparse(hll, (SketchMark){index, sketch->registers[index]}, sparse_max, &place);
+        is_dense = hll_is_dense(hll);
     }
     if (is_dense) {
         write_dense(hll, sketch);

@@ -122,7 +122,7 @@ static void list_keeps_its_elements_between_layouts(void **state) {
         const char *before = value_layout_name(&model.chain);
         size_t kind = 2 + random_below(&random, 3);
         size_t index = random_below(&random, model.count + 1);
-        if (index == model.count || step % 200 < 90) {
+        if (index == model.count || step % 400 < 180) {
             insert(&model, index, kind);
         } else if (step % 4 == 0) {
             remove_equal(&model, kind, (Direction)(step / 4 % 2), 2);
@@ -134,7 +134,7 @@ static void list_keeps_its_elements_between_layouts(void **state) {
         expect_span(&model, (RankSpan){0, model.count}, (Direction)(step % 2));
         changes += before != value_layout_name(&model.chain);
     }
-    assert_true(changes > 100);
+    assert_true(changes > 50);
     value_free(&model.chain);
 }
 

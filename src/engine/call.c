@@ -97,10 +97,17 @@ void call_reply_help(Call *call) {
 }
 
 /* A STORE runs once to ask for its draft and again to take it, and only one run reports a miss: in
- * a transaction the last, and otherwise the first. A view's rebuild is nobody's read. */
-static bool reports_misses(const Call *call) {
+ * a transaction the last, and otherwise the first. A view's rebuild is nobody's read. A script has
+ * then published something, and so cannot be run again. */
+static __attribute__((noinline)) void report_miss(Call *call, Slice key) {
     bool has_run_before = !call->atomic && call->client && call->client->drafts;
-    return !has_run_before && !call->is_rehearsal && call->view_role != VIEW_REBUILT;
+    if (has_run_before || call->is_rehearsal || call->view_role == VIEW_REBUILT) {
+        return;
+    }
+    db_report(call->db, key, (KeyEvent){EVENTS_MISS, "keymiss"});
+    if (call->script) {
+        call->script->may_repeat = false;
+    }
 }
 
 static const Entry *look_up(Call *call, Slice key, bool counted, bool touches) {
@@ -108,8 +115,8 @@ static const Entry *look_up(Call *call, Slice key, bool counted, bool touches) {
     if (counted) {
         *(entry ? &call->hits : &call->misses) += 1;
     }
-    if (counted && !entry && reports_misses(call)) {
-        db_report(call->db, key, (KeyEvent){EVENTS_MISS, "keymiss"});
+    if (counted && !entry && db_reports(call->db, EVENTS_MISS)) {
+        report_miss(call, key);
     }
     if (entry && touches && !(call->client && call->client->leaves_no_trace)) {
         db_touch(call->db, entry, call->now, !counted);

@@ -17,8 +17,12 @@ void db_announce(Db *db, Slice key) {
     announce(db, key, 0);
 }
 
+bool db_reports(const Db *db, unsigned kind) {
+    return kind & *db->keyspace->event_classes;
+}
+
 void db_report(Db *db, Slice key, KeyEvent event) {
-    if (!(event.kind & *db->keyspace->event_classes)) {
+    if (!db_reports(db, event.kind)) {
         return;
     }
     Link *observers = &db->keyspace->observers;

@@ -80,6 +80,8 @@ Holding db_take(Db *db, Slice key);
 void db_flush(Db *db, int64_t now);
 void db_swap(Db *a, Db *b, int64_t now);
 
+/* Whether events of that class are wanted. */
+bool db_reports(const Db *db, unsigned kind);
 /* For an event that is no change. */
 void db_report(Db *db, Slice key, KeyEvent event);
 /* The events of a whole value that takes another's place. db_put and db_install report them. */

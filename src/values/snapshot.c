@@ -53,6 +53,8 @@ Snapshot *snapshot_take(const Value *live, SnapshotNeeds needs) {
     }
     if (live->layout == LAYOUT_SKIPLIST) {
         view_order(snapshot, &((RankedDict *)live->pointer)->order, needs);
+    } else if (live->layout == LAYOUT_DICT) {
+        snapshot->set.strays = ((const SetTable *)live->pointer)->strays;
     } else if (live->layout == LAYOUT_FIELDS) {
         snapshot->fields.outside_bytes = ((const FieldDict *)live->pointer)->outside_bytes;
     }

@@ -3,6 +3,8 @@
 #include "venn/values/snapshot.h"
 #include "world.h"
 
+#include <stdio.h>
+
 enum { IDS = 5000, SECOND = 1000, DAY = 86400 * SECOND };
 
 #define KEY SLICE("ids")
@@ -119,6 +121,30 @@ static void stray_that_keeps_coming_soon_leaves_a_table(void **state) {
     world_release(&world);
 }
 
+static void set_returns_after_hundreds_of_strays_and_so_does_its_copy(void **state) {
+    (void)state;
+    enum { STRAYS = IDS / 16 };
+    World world;
+    begin(&world);
+    char text[32];
+    for (int i = 0; i < STRAYS; i++) {
+        change(&world, (Slice){text, (size_t)snprintf(text, sizeof text, "user:%d", i)}, true);
+    }
+    Snapshot *snapshot = snapshot_take(set_in(&world), SNAPSHOT_MEMBERS);
+    Value frozen = snapshot_value(snapshot);
+    Value copy = value_copy(&frozen);
+    snapshot_release(snapshot);
+    db_put(world.db, KEY, copy, NOW);
+    for (int i = 0; i < STRAYS; i++) {
+        assert_false(set_may_return(set_in(&world)));
+        change(&world, (Slice){text, (size_t)snprintf(text, sizeof text, "user:%d", i)}, false);
+    }
+    assert_false(is_runs_after(&world, NOW));
+    assert_true(is_runs_after(&world, NOW + DAY));
+    assert_int_equal(value_count(set_in(&world)), IDS);
+    world_release(&world);
+}
+
 static void locked_set_waits(void **state) {
     (void)state;
     World world;
@@ -154,6 +180,7 @@ int main(void) {
         balanced_test(writes_between_steps_are_kept_and_a_snapshot_stays),
         balanced_test(stray_that_comes_midway_stays),
         balanced_test(stray_that_keeps_coming_soon_leaves_a_table),
+        balanced_test(set_returns_after_hundreds_of_strays_and_so_does_its_copy),
         balanced_test(locked_set_waits),
         balanced_test(set_may_be_replaced_or_swapped_midway),
     };

@@ -34,7 +34,7 @@ bool set_table_may_return(const Set *set);
 
 /* Whether a value of any type is a table of integers alone, and would be better as integer runs. */
 static inline bool set_may_return(const Value *value) {
-    return value->type == TYPE_SET && value->strays == 0 && set_table_may_return(value);
+    return value->type == TYPE_SET && value->strays == STRAYS_NONE && set_table_may_return(value);
 }
 
 typedef struct {

@@ -26,13 +26,13 @@ typedef struct __attribute__((packed, aligned(4))) {
     uint8_t layout;
     bool outgrown; /* Redis would have left this compact layout, and the encoding's name says so */
     union {
-        uint8_t strays;  /* in a set's table: the members that are no integers, up to STRAYS_MANY */
+        uint8_t strays;  /* in a set's table: how many members are no integers, roughly */
         uint8_t returns; /* in integer runs: how often they have had to be built again */
     };
 } Value;
 
-/* A set that has had this many is one of strings, and no longer counts them. */
-enum { STRAYS_MANY = UINT8_MAX };
+/* A set that has had many is one of strings, and no longer counts them. */
+enum { STRAYS_NONE, STRAYS_SOME, STRAYS_MANY };
 
 /* A copy of the handle, or no value for NULL. */
 static inline Value value_handle(const Value *value) {

@@ -30,6 +30,7 @@ typedef struct {
     Dict dict;
     IntRuns *runs;   /* NULL unless they are being built */
     uint32_t cursor; /* of the scan that builds them */
+    uint32_t strays; /* unless they are STRAYS_MANY */
     uint8_t returns; /* as a Value's */
     bool has_waited; /* and no stray has come since the wait began */
 } SetTable;

@@ -170,9 +170,10 @@ static bool defrag(Value *value, size_t step) {
     .count = count_members, .prefetch = prefetch, .walk = walk_members, .locate = locate,          \
     .fetch = fetch, .draw = draw, .look_up = look_up, .defrag = defrag, .scan = scan
 
-static void *copy_set(const void *dict) {
+static void *copy_set(const void *container) {
+    const SetTable *table = container;
     SetTable *result = mem_alloc(sizeof *result);
-    *result = (SetTable){.dict = dict_copy(dict)};
+    *result = (SetTable){.dict = dict_copy(&table->dict), .strays = table->strays};
     return result;
 }
 

@@ -13,14 +13,24 @@ enum {
     RETURNS_MAX = 7, /* four and a half hours */
 };
 
+/* Counting on in a set of strings would cost every STORE and every load a pass over all of it. */
+static void add_stray(Set *set) {
+    enum { COUNTED_ALWAYS = 255, MEMBERS_PER_STRAY = 16 };
+    SetTable *table = set->pointer;
+    bool are_many = ++table->strays > COUNTED_ALWAYS &&
+                    table->strays > dict_count(&table->dict) / MEMBERS_PER_STRAY;
+    set->strays = are_many ? STRAYS_MANY : STRAYS_SOME;
+}
+
 void strays_count(Set *set) {
-    set->strays = 0;
+    set->strays = STRAYS_NONE;
+    ((SetTable *)set->pointer)->strays = 0;
     MemberBatch batch;
     for (Walk walk = {0}; counts_strays(set) && members_walk(set, &walk, &batch);) {
         for (size_t i = 0; i < batch.count && counts_strays(set); i++) {
             int64_t integer;
             if (!number_parse_integer(batch.members[i], &integer)) {
-                set->strays++;
+                add_stray(set);
             }
         }
     }
@@ -37,7 +47,7 @@ void strays_note_added(Set *set, Slice member) {
     SetTable *table = set->pointer;
     int64_t integer;
     if (!number_parse_integer(member, &integer)) {
-        set->strays++;
+        add_stray(set);
         if (table->has_waited) {
             give_up_runs(table);
         }
@@ -50,8 +60,8 @@ void strays_note_removed(Set *set, Slice member) {
     SetTable *table = set->pointer;
     int64_t integer;
     if (!number_parse_integer(member, &integer)) {
-        assert(set->strays > 0);
-        set->strays--;
+        assert(table->strays > 0);
+        set->strays = --table->strays > 0 ? STRAYS_SOME : STRAYS_NONE;
     } else if (table->runs) {
         intruns_remove(table->runs, integer);
     }

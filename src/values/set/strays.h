@@ -5,7 +5,7 @@
 #include "venn/values/set.h"
 
 static inline bool counts_strays(const Set *set) {
-    return set->strays < STRAYS_MANY;
+    return set->strays != STRAYS_MANY;
 }
 
 /* For a table that was filled in bulk. */

@@ -8,7 +8,7 @@
 
 #include <stdatomic.h>
 
-/* Every string of more than eight bytes is one, so the header is a single word. */
+/* Every string that is long or has grown is one, so the header is a single word. */
 typedef struct {
     _Atomic uint64_t state; /* the length, and below it the number of holders */
     char bytes[];

@@ -28,6 +28,7 @@ typedef struct __attribute__((packed, aligned(4))) {
     union {
         uint8_t strays;  /* in a set's table: how many members are no integers, roughly */
         uint8_t returns; /* in integer runs: how often they have had to be built again */
+        uint8_t length;  /* of a short string */
     };
 } Value;
 

@@ -1,6 +1,7 @@
-/* An integer, or up to eight bytes, lives in the handle and costs no allocation. Anything longer
- * has a block, whose capacity is whatever the allocator gave it. Replies borrow a big block, and a
- * change to one that is lent leaves it to them and goes to a copy. */
+/* An integer, or up to eight bytes, lives in the handle and costs no allocation. A short string is
+ * bare bytes, whose length the handle has. One that is longer, or has grown, has a block, whose
+ * capacity is whatever the allocator gave it. Replies borrow a big block, and a change to one that
+ * is lent leaves it to them and goes to a copy. */
 #include "venn/values/string.h"
 
 #include "values/common/value_ops.h"
@@ -16,7 +17,7 @@ enum {
 
 /* The layout byte is a form, and beside it the flag. Forms up to INLINE_MAX are the length of
  * bytes that the handle holds. */
-enum { FORM_BLOCK = INLINE_MAX + 1, FORM_INTEGER, FORM_MASK = 0x0f, NAMED_RAW = 0x10 };
+enum { FORM_INTEGER = INLINE_MAX + 1, FORM_SHORT, FORM_BLOCK, FORM_MASK = 0x0f, NAMED_RAW = 0x10 };
 
 static unsigned form_of(const Value *string) {
     return string->layout & FORM_MASK;
@@ -36,7 +37,27 @@ static Value copy_of_bytes(Slice bytes) {
         slice_copy_to(&word, bytes);
         return (Value){.integer = word, .type = TYPE_STRING, .layout = (uint8_t)bytes.length};
     }
-    return in_block(shared_copy_of(bytes));
+    if (bytes.length > UINT8_MAX) {
+        return in_block(shared_copy_of(bytes));
+    }
+    char *copy = mem_alloc(bytes.length);
+    slice_copy_to(copy, bytes);
+    return (Value){.pointer = copy,
+                   .type = TYPE_STRING,
+                   .layout = FORM_SHORT,
+                   .length = (uint8_t)bytes.length};
+}
+
+static bool is_allocated(const Value *string) {
+    return form_of(string) >= FORM_SHORT;
+}
+
+static void string_free(Value *string) {
+    if (form_of(string) == FORM_BLOCK) {
+        shared_disown(block_of(string));
+    } else if (form_of(string) == FORM_SHORT) {
+        mem_free(string->pointer);
+    }
 }
 
 Value string_make_integer(int64_t integer) {
@@ -74,6 +95,8 @@ Slice string_bytes(const Value *string, StringRoom *room) {
     switch (form_of(string)) {
     case FORM_BLOCK:
         return shared_bytes(block_of(string));
+    case FORM_SHORT:
+        return (Slice){string->pointer, string->length};
     case FORM_INTEGER:
         return (Slice){room->digits, number_format_integer(string->integer, room->digits)};
     default:
@@ -114,7 +137,7 @@ uint64_t string_digest(const Value *string) {
     return XXH3_64bits(bytes.data, bytes.length);
 }
 
-/* Rebuilds a string that the handle holds, with zero bytes added to make it `length` long. */
+/* Rebuilds a string that has no block, with zero bytes added to make it `length` long. */
 static Value padded_copy(Slice bytes, size_t length) {
     if (length <= INLINE_MAX) {
         Value string = copy_of_bytes(bytes);
@@ -144,18 +167,25 @@ static Shared *block_open(Shared *block, size_t offset, size_t end) {
     return block;
 }
 
+static void rebuild(Value *string, size_t length_min) {
+    StringRoom room;
+    Slice old = string_bytes(string, &room);
+    Value copy = padded_copy(old, length_min > old.length ? length_min : old.length);
+    string_free(string);
+    *string = copy;
+}
+
 /* Bytes from `offset` to `end` that are new are left for the caller to write. */
 static char *make_writable(Value *string, size_t offset, size_t end) {
-    if (form_of(string) != FORM_BLOCK) {
-        StringRoom room;
-        Slice old = string_bytes(string, &room);
-        *string = padded_copy(old, end > old.length ? end : old.length);
-    } else {
+    if (form_of(string) == FORM_BLOCK) {
         string->pointer = block_open(block_of(string), offset, end);
+    } else if (form_of(string) != FORM_SHORT || end > string->length) {
+        rebuild(string, end);
     }
     string->layout |= NAMED_RAW;
-    return form_of(string) == FORM_BLOCK ? block_of(string)->bytes
-                                         : (char *)string + offsetof(Value, integer);
+    return form_of(string) == FORM_BLOCK   ? block_of(string)->bytes
+           : form_of(string) == FORM_SHORT ? string->pointer
+                                           : (char *)string + offsetof(Value, integer);
 }
 
 void string_write(Value *string, size_t offset, Slice bytes) {
@@ -172,7 +202,11 @@ void string_splice(Value *string, size_t offset, size_t removed, Slice bytes) {
     char *at = make_writable(string, 0, length) + offset;
     memmove(at + bytes.length, at + removed, tail);
     slice_copy_to(at, bytes);
-    string->pointer = shared_resize(block_of(string), length);
+    if (form_of(string) == FORM_SHORT) {
+        string->length = (uint8_t)length;
+    } else {
+        string->pointer = shared_resize(block_of(string), length);
+    }
 }
 
 static const char *string_encoding_name(const Value *string) {
@@ -186,21 +220,17 @@ static const char *string_layout_name(const Value *string) {
     if (form_of(string) == FORM_INTEGER) {
         return "integer";
     }
-    return form_of(string) == FORM_BLOCK ? "block" : "inline";
+    return is_allocated(string) ? "block" : "inline";
 }
 
 static Value string_copy(const Value *string) {
     Value copy = *string;
-    if (form_of(string) == FORM_BLOCK) {
-        copy.pointer = shared_copy_of(shared_bytes(block_of(string)));
+    if (is_allocated(string)) {
+        StringRoom room;
+        copy = copy_of_bytes(string_bytes(string, &room));
+        copy.layout |= string->layout & NAMED_RAW;
     }
     return copy;
-}
-
-static void string_free(Value *string) {
-    if (form_of(string) == FORM_BLOCK) {
-        shared_disown(block_of(string));
-    }
 }
 
 static size_t string_count(const Value *string) {
@@ -209,21 +239,22 @@ static size_t string_count(const Value *string) {
 }
 
 static size_t string_memory(const Value *string) {
-    return form_of(string) == FORM_BLOCK ? mem_size(block_of(string)) : 0;
+    return is_allocated(string) ? mem_size(string->pointer) : 0;
 }
 
 static void string_prefetch(ValueLookup *lookups, size_t count, int stage) {
     for (const ValueLookup *lookup = lookups; lookup < lookups + count; lookup++) {
-        if (stage == 0 && form_of(&lookup->value) == FORM_BLOCK) {
+        if (stage == 0 && is_allocated(&lookup->value)) {
             mem_prefetch(lookup->value.pointer);
         }
     }
 }
 
 static bool string_is_sound(const Value *string) {
-    if (form_of(string) == FORM_BLOCK) {
+    if (is_allocated(string)) {
         size_t length = string_length(string);
-        return length > INLINE_MAX && sizeof(Shared) + length <= mem_size(block_of(string)) &&
+        size_t header = form_of(string) == FORM_BLOCK ? sizeof(Shared) : 0;
+        return length > INLINE_MAX && header + length <= mem_size(string->pointer) &&
                (length <= EMBSTR_MAX || (string->layout & NAMED_RAW));
     }
     return form_of(string) <= INLINE_MAX || string->layout == FORM_INTEGER;
@@ -231,7 +262,7 @@ static bool string_is_sound(const Value *string) {
 
 static bool string_defrag(Value *string, size_t step) {
     (void)step;
-    if (form_of(string) == FORM_BLOCK && !string_is_lent(string)) {
+    if (is_allocated(string) && !string_is_lent(string)) {
         string->pointer = allocator_move(string->pointer);
     }
     return false;

@@ -128,8 +128,17 @@ bool convert_to_lua(lua_State *lua, Reply *reply) {
     Slice first;
     reply_peek(reply, &first, 1, SIZE_MAX);
     bool is_error = first.data[0] == '-';
+    /* While such a reply is converted, the collector would go over it again and again in vain. If
+     * memory runs out meanwhile, the full collection that follows starts it again. */
+    bool outweighs_heap = reply_pending(reply) > vm_of(lua)->used;
+    if (outweighs_heap) {
+        lua_gc(lua, LUA_GCSTOP, 0);
+    }
     const char *at = first.length == reply_pending(reply) ? first.data : push_joined(lua, reply);
     push_value(lua, &at);
+    if (outweighs_heap) {
+        lua_gc(lua, LUA_GCRESTART, 0);
+    }
     reply_release(reply);
     return is_error;
 }

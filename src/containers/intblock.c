@@ -140,10 +140,8 @@ void intblock_prefetch(const IntBlock *block, uint64_t key) {
     size_t at = guess * block->width;
     size_t end = intblock_bytes(block) - 1;
     mem_prefetch(block->items + at);
-    for (size_t reach = CACHE_LINE; reach <= 2 * CACHE_LINE; reach += CACHE_LINE) {
-        mem_prefetch(block->items + (at > reach ? at - reach : 0));
-        mem_prefetch(block->items + (at + reach < end ? at + reach : end));
-    }
+    mem_prefetch(block->items + (at > CACHE_LINE ? at - CACHE_LINE : 0));
+    mem_prefetch(block->items + (at + CACHE_LINE < end ? at + CACHE_LINE : end));
 }
 
 static size_t intblock_width_with(const IntBlock *block, uint64_t key) {

@@ -88,6 +88,42 @@ void skiplist_prefetch_scores(const SkipProbe *probes, size_t count) {
     }
 }
 
+/* Entries that are about to be read from one run. */
+typedef struct {
+    const SkipNode *node;
+    const Arena *arena;
+    size_t index;
+    size_t count; /* which may reach into the next run */
+} Excerpt;
+
+static size_t length_in_run(const Excerpt *excerpt) {
+    size_t left = excerpt->node->count - excerpt->index;
+    return excerpt->count < left ? excerpt->count : left;
+}
+
+/* Leaves what lies in the next runs, and returns how many such excerpts there are. */
+static size_t prefetch_excerpts(Excerpt *excerpts, size_t count) {
+    for (const Excerpt *excerpt = excerpts; excerpt < excerpts + count; excerpt++) {
+        const SkipNode *node = excerpt->node;
+        size_t last = length_in_run(excerpt) - 1;
+        mem_prefetch_range(node->scores + excerpt->index, last * sizeof(double));
+        mem_prefetch_range(node_handles(node) + excerpt->index, last * sizeof(Handle));
+        mem_prefetch(last + 1 < excerpt->count ? node->lanes[0].next : node);
+    }
+    size_t left = 0;
+    for (size_t i = 0; i < count; i++) {
+        Excerpt excerpt = excerpts[i];
+        size_t length = length_in_run(&excerpt);
+        for (size_t k = 0; k < length; k++) {
+            arena_prefetch(excerpt.arena, node_handles(excerpt.node)[excerpt.index + k]);
+        }
+        const SkipNode *next = excerpt.node->lanes[0].next;
+        excerpts[left] = (Excerpt){next, excerpt.arena, 0, excerpt.count - length};
+        left += next && length < excerpt.count;
+    }
+    return left;
+}
+
 void skiplist_prefetch_ranks(const SkipProbe *probes, size_t count) {
     enum { ENTRIES_MAX = 16 };
     if (count == 0) {
@@ -95,28 +131,13 @@ void skiplist_prefetch_ranks(const SkipProbe *probes, size_t count) {
     }
     Descent descents[SKIP_PROBES_MAX];
     descend(probes, count, true, descents);
-    size_t entries[SKIP_PROBES_MAX];
+    Excerpt excerpts[SKIP_PROBES_MAX];
     for (size_t i = 0; i < count; i++) {
-        const SkipNode *node = descents[i].node;
-        size_t index = probes[i].rank - descents[i].rank;
-        entries[i] = probes[i].entries < ENTRIES_MAX ? probes[i].entries : ENTRIES_MAX;
-        if (entries[i] > node->count - index) {
-            entries[i] = node->count - index;
-            mem_prefetch(node->lanes[0].next);
-        }
-        mem_prefetch_range(node->scores + index, (entries[i] - 1) * sizeof(double));
-        mem_prefetch_range(node_handles(node) + index, (entries[i] - 1) * sizeof(Handle));
+        excerpts[i] =
+            (Excerpt){descents[i].node, probes[i].arena, probes[i].rank - descents[i].rank,
+                      probes[i].entries < ENTRIES_MAX ? probes[i].entries : ENTRIES_MAX};
     }
-    for (size_t i = 0; i < count; i++) {
-        const SkipNode *node = descents[i].node;
-        const Handle *handles = node_handles(node) + (probes[i].rank - descents[i].rank);
-        for (size_t k = 0; k < entries[i]; k++) {
-            arena_prefetch(probes[i].arena, handles[k]);
-        }
-        const SkipNode *next = node->lanes[0].next;
-        if (next && entries[i] < probes[i].entries) {
-            mem_prefetch(next->scores);
-            mem_prefetch(node_handles(next));
-        }
+    while (count > 0) {
+        count = prefetch_excerpts(excerpts, count);
     }
 }

@@ -160,7 +160,7 @@ static void values_in_use_stay_where_they_are(void **state) {
     World world;
     world_init(&world);
     Value held[] = {value_of(TEXTS, 2), value_of(SCORES, 1000), value_of(IDS, 1000),
-                    string_make_text(SLICE("bytes that a reply has borrowed"), 0)};
+                    string_make_text((Slice){(char[1000]){0}, 1000}, 0)};
     for (size_t i = 0; i < COUNT_OF(held); i++) {
         put_value(world.db, key_of(i), held[i], NO_DEADLINE);
     }

@@ -22,6 +22,9 @@ void view_mark_built(View *view, Formula *formula) {
     renew_allowance(view);
     view->views->hooks.release_readers(view->views->hooks.context, view);
     list_remove(&view->queue_link);
+    if (view->is_told_outdated) {
+        list_append(&view->views->news, &view->queue_link);
+    }
 }
 
 void view_record_deadline(const View *view, Effect *effect) {

@@ -22,6 +22,14 @@ void carrier_add(Effect *effect, Effect *carried) {
     effect_release(carried);
 }
 
+void carrier_tell_replicas(Keyspace *keyspace, const Slice *argv, size_t argc) {
+    Buffer payload = {0};
+    buffer_append(&payload, MARK);
+    request_encode(&payload, argv, argc);
+    effects_tell_replicas(keyspace, (Slice[]){SLICE("PING"), buffer_slice(&payload)}, 2);
+    buffer_release(&payload);
+}
+
 bool carrier_is_marked(const HeldCommand *request) {
     return request->argc == 2 && slice_is_word(request->argv[0], "ping") &&
            slice_starts_with(request->argv[1], MARK);

@@ -2,6 +2,7 @@
 
 #include "venn/base/clock.h"
 #include "venn/engine/blocked.h"
+#include "venn/engine/view_outdated.h"
 #include "venn/engine/view_upkeep.h"
 #include "venn/keyspace/member_deadlines.h"
 
@@ -11,6 +12,7 @@ enum { SLICE_US = 500, TIMES_THE_CLIENTS_MAX = 8 };
 
 void upkeep_tick(Engine *engine) {
     engine->upkeep.is_due = true;
+    views_review_outdated(engine);
     if (!engine->upkeep.has_child) {
         defrag_tick(&engine->upkeep.defrag, &engine->settings->defrag, clock_steady_us());
     }

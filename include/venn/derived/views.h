@@ -32,6 +32,9 @@ typedef struct {
     uint64_t fell_behind; /* when it last did, in the count of Views.falls */
     Link readers;         /* the engine's queue of those who wait for it */
     uint64_t rebuilding;  /* the serial for which that has been set going, or 0 */
+    /* See engine/view_outdated.h. */
+    bool is_told_outdated;     /* on a primary */
+    int64_t outdated_since_us; /* on a replica; 0 if it is not */
 } View;
 
 typedef struct {
@@ -48,11 +51,12 @@ struct Views {
     Trails *trails;
     Names names;
     Link all;
-    Link news;  /* those that have just fallen behind */
+    Link news;  /* those that have just fallen behind, or been built after replicas heard so */
     Link later; /* those that could not catch up at once */
     uint64_t last_serial;
     uint64_t last_visit;
     uint64_t falls;
+    bool may_be_outdated; /* any of them */
     ViewHooks hooks;
 };
 

@@ -24,6 +24,8 @@
  *     reply_bulk(effect_begin(&carried, 3, "VENN.FACT", key), fact);
  *     carrier_add(call->effect, &carried); */
 void carrier_add(Effect *effect, Effect *carried);
+/* Carries a command that changes no data, and that the log has no use for. */
+void carrier_tell_replicas(Keyspace *keyspace, const Slice *argv, size_t argc);
 
 /* All zeros is a fresh one. */
 typedef struct {

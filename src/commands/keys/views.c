@@ -1,6 +1,7 @@
 /* Defining, listing and ending live views. See derived/views.h. */
 #include "venn/base/mem.h"
 #include "venn/engine/rights.h"
+#include "venn/engine/view_outdated.h"
 #include "venn/engine/view_upkeep.h"
 
 #include <stdlib.h>
@@ -77,6 +78,8 @@ static const Command commands[] = {
      .summary = "Lists the definitions of the database's views.", .since = SINCE_VENN_0_3},
     {"venn.define", define, -3, CMD_WRITE | HIDDEN, {KEY_AT(2, KEY_RW | KEY_UPDATE)},
      .summary = "Makes a key the view of a STORE.", .since = SINCE_VENN_0_3},
+    {"venn.outdated", view_hear_primary, 4, CMD_FROM_PRIMARY | HIDDEN,
+     .summary = "Says whether a view's changes are still to come.", .since = SINCE_VENN_0_3},
     {"venn.rebuild", view_rebuild, -4, CMD_MAY_WRITE | CMD_ADMIN | CMD_ACCEPTS_VIEWS | HIDDEN, .wraps = 2,
      .summary = "Builds a view again.", .since = SINCE_VENN_0_3},
 };

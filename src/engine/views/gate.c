@@ -2,6 +2,7 @@
 
 #include "venn/base/mem.h"
 #include "venn/engine/locks.h"
+#include "venn/engine/view_outdated.h"
 #include "venn/engine/view_upkeep.h"
 #include "venn/keyspace/locks.h"
 #include "venn/keyspace/member_deadlines.h"
@@ -14,6 +15,7 @@ typedef struct {
     bool writes_view;
     bool needs_quiet; /* a job's locks are in the way */
     View *behind;     /* the first that was found to be so */
+    View *outdated;   /* likewise, on a replica */
     bool is_reaping;
 } Gate;
 
@@ -81,6 +83,8 @@ static bool visit(void *context, Access access) {
         gate->writes_view = !may_write && views_find(&engine->views, access.db, access.key);
     } else if (views_are_kept(engine)) {
         freshen(gate, access.db, access.key);
+    } else if (!gate->outdated) {
+        gate->outdated = views_find_outdated(&engine->views, access.db, access.key);
     }
     return gate->writes_view;
 }
@@ -189,6 +193,8 @@ ViewVerdict views_admit(Call *call) {
         call_yield(call);
     } else if (gate.behind) {
         await_view(call, gate.behind);
+    } else if (gate.outdated) {
+        call_park(call, WAIT_VIEW, &gate.outdated->readers);
     } else {
         return VIEWS_CURRENT;
     }

@@ -5,6 +5,7 @@
 #include "venn/base/log.h"
 #include "venn/base/mem.h"
 #include "venn/base/number.h"
+#include "venn/engine/view_outdated.h"
 #include "venn/keyspace/replica.h"
 
 #define REBUILD SLICE("VENN.REBUILD")
@@ -56,6 +57,8 @@ bool views_are_kept(Engine *engine) {
          link = link->next) {
         View *view = CONTAINER_OF(link, View, link);
         view->serial = ++engine->views.last_serial;
+        view->is_told_outdated = false;
+        view->outdated_since_us = 0;
         trail_lose(&view->trail);
         release_readers(engine, view);
     }
@@ -154,6 +157,7 @@ static bool take_step(Engine *engine, View *view, int64_t now) {
 
 static void requeue(Engine *engine, View *view) {
     list_remove(&view->queue_link);
+    view_tell_replicas(engine, view);
     if (view_is_behind(view)) {
         list_append(&engine->views.later, &view->queue_link);
     } else {

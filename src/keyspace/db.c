@@ -169,6 +169,16 @@ static __attribute__((noinline)) Handle put_among_views(Db *db, Slice key, Handl
     return handle;
 }
 
+/* For a value that is giving way to another. */
+static inline void end_member_deadlines(Db *db, Slice key, const Entry *entry) {
+    if (dict_count(&db->contents.hidden) > 0) {
+        db_forget_hidden(db, key);
+    }
+    if (entry->has_member_deadlines) {
+        keyspace_dispose(db->keyspace, db_take_member_deadlines(db, key, entry));
+    }
+}
+
 static inline const Entry *put(Db *db, Slice key, Value value, int64_t now, bool is_heard) {
     bool added;
     Handle handle = shelf_put_short(&db->contents.keys, key, &added);
@@ -187,12 +197,9 @@ static inline const Entry *put(Db *db, Slice key, Value value, int64_t now, bool
         if (db->keyspace->is_replica) {
             overwrite_on_replica(db, handle, now);
         }
-        if (dict_count(&db->contents.hidden) > 0) {
-            db_forget_hidden(db, key);
-        }
+        end_member_deadlines(db, key, entry);
         db->keyspace->stats.expired += entry_is_expired(entry, now);
         shelf_set_deadline(&db->contents.keys, handle, NO_DEADLINE);
-        keyspace_dispose(db->keyspace, db_take_member_deadlines(db, key, entry));
         db_note_touched(db, key, touched_within(&entry->value));
         keyspace_dispose(db->keyspace, entry->value);
         entry->value = value;
@@ -258,6 +265,7 @@ static void swap_value(Db *db, Slice key, const Entry *entry, Value value) {
 }
 
 void db_replace(Db *db, Slice key, const Entry *entry, Value value) {
+    end_member_deadlines(db, key, entry);
     db_note_touched(db, key, touched_within(&entry->value));
     db_note_touched(db, key, touched_within(&value));
     swap_value(db, key, entry, value);
@@ -298,10 +306,11 @@ void db_amended(Db *db, Slice key) {
     db_report(db, key, db->keyspace->author->cause);
 }
 
-void db_set_deadline(Db *db, Slice key, const Entry *entry, int64_t deadline) {
-    move_deadline(db, key, entry, deadline);
+const Entry *db_set_deadline(Db *db, Slice key, const Entry *entry, int64_t deadline) {
+    entry = move_deadline(db, key, entry, deadline);
     announce_change(db, key,
                     (KeyEvent){EVENTS_GENERIC, deadline == NO_DEADLINE ? "persist" : "expire"});
+    return entry;
 }
 
 bool db_delete(Db *db, Slice key, int64_t now) {

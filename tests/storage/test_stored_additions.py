@@ -154,10 +154,10 @@ class StoredAdditions(VolumeTest):
             payload = value + AUX + bytes([len(pairs)]) + pairs + b"\x0a\0" + bytes(8)
             return render(client.call("RESTORE", "k", 0, payload, "REPLACE"))
 
-        a_set, a_string = b"\x02\x01\x01a", b"\0\x01a"
+        a_set, a_list = b"\x02\x01\x01a", b"\x01\x01\x01a"
         self.assertEqual(restore(a_set, far + b"\x01a"), "+OK")
         for value, pairs in [(a_set, far + b"\x01b"), (a_set, far + b"\x01a\0\x01a"), (a_set, too_far + b"\x01a"),
-                             (a_set, b"\0\x01a"), (a_set, far + b"\x05a"), (a_set, far), (a_string, far + b"\x01a")]:
+                             (a_set, b"\0\x01a"), (a_set, far + b"\x05a"), (a_set, far), (a_list, far + b"\x01a")]:
             self.assertEqual(restore(value, pairs), "-ERR Bad data format", pairs)
         self.assertEqual(client.ask("SPEXPIRETIME k MEMBERS 1 a"), f"*[:{FAR}]")
 
@@ -167,6 +167,13 @@ class StoredAdditions(VolumeTest):
         payload = b"\x02\x01\x01a\xfa\x0avenn-later\x01x" + AUX + bytes([len(pairs)]) + pairs + b"\x0a\0" + bytes(8)
         self.assertEqual(render(client.call("RESTORE", "k", 0, payload)), "+OK")
         self.assertEqual(client.ask("SPEXPIRETIME k MEMBERS 1 a"), f"*[:{FAR}]")
+
+    def test_strings_that_took_the_place_of_members_with_deadlines_load(self) -> None:
+        shutil.copy(FIXTURES / "venn-0.2-keepttl.rdb", self.data / "dump.rdb")
+        client = self.start()
+        self.assertEqual(client.ask("MGET h s"), '*["v" "w"]')
+        client.do("ZADD z 1 m", f"ZPEXPIREAT z {FAR} MEMBERS 1 m", "SET z x KEEPTTL", "SAVE")
+        self.assertNotIn(AUX, (self.data / "dump.rdb").read_bytes())
 
     def test_snapshot_whose_deadlines_have_no_key_is_refused(self) -> None:
         (self.data / "dump.rdb").write_bytes(b"REDIS0010" + AUX + b"\x03\x05\x01a\xff" + bytes(8))

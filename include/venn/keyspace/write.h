@@ -64,14 +64,14 @@ typedef struct {
 } Departure;
 
 const Entry *db_install_from(Db *db, Slice key, Holding holding, int64_t now, Departure from);
-/* Replaces the value and keeps the deadlines. */
+/* Replaces the value, whose members' deadlines go with it, and keeps the key's deadline. */
 void db_replace(Db *db, Slice key, const Entry *entry, Value value);
-/* The same with another layout of the same members, which a job has made: the key is there. */
+/* Puts in another layout of the same members, which a job has made: the key is there. */
 void db_replace_layout(Db *db, Slice key, Value value);
 /* Stands for the removal of all the members of a key that exists. */
 void db_exhaust(Db *db, Slice key);
-/* `deadline` is above 0, or NO_DEADLINE. The entry may move. */
-void db_set_deadline(Db *db, Slice key, const Entry *entry, int64_t deadline);
+/* `deadline` is above 0, or NO_DEADLINE. Returns the entry, which may have moved. */
+const Entry *db_set_deadline(Db *db, Slice key, const Entry *entry, int64_t deadline);
 /* Returns whether there was a live key. */
 bool db_delete(Db *db, Slice key, int64_t now);
 /* Deletes a key that exists, and hands what it holds to the caller. It reports no event. */

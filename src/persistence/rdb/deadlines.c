@@ -62,7 +62,10 @@ Deadlines rdb_take_deadlines(RdbSource *source, RdbDeadlines *read, const Value 
         rdb_judge(source, zset_loader_finish(read->loader, &deadlines));
     }
     read->loader = NULL;
-    if (deadlines.type != TYPE_NONE && !deadlines_suit(&deadlines, owner)) {
+    if (owner->type == TYPE_STRING) {
+        /* Version 0.2 stored those of a collection that SET with KEEPTTL had replaced. */
+        value_free(&deadlines);
+    } else if (deadlines.type != TYPE_NONE && !deadlines_suit(&deadlines, owner)) {
         source_fail(source, "a deadline belongs to no member");
         value_free(&deadlines);
     }

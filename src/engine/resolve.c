@@ -41,7 +41,8 @@ void requests_prefetch(Db *db, const HeldCommand *requests, size_t count) {
     size_t has_forecast = 0;
     for (size_t i = 0; i < count; i++) {
         const HeldCommand *request = &requests[i];
-        if (zset_takes_forecasts(&lookups[i].value) && request->command->row->forecast) {
+        if (zset_takes_forecasts(&lookups[i].value) && request->command &&
+            request->command->row->forecast) {
             forecasts[has_forecast] = (ZsetForecast){.lookup = &lookups[i]};
             request->command->row->forecast(&(Args){request->argv, request->argc, 2, NULL},
                                             &forecasts[has_forecast++]);

@@ -53,8 +53,7 @@ static void every_change_is_announced_and_counted_once(void **state) {
     assert_heard(&listener, "1:k ");
     db_modified(db, SLICE("k"), entry);
     assert_heard(&listener, "1:k ");
-    db_set_deadline(db, SLICE("k"), entry, NOW + 1);
-    entry = db_peek(db, SLICE("k"));
+    entry = db_set_deadline(db, SLICE("k"), entry, NOW + 1);
     assert_heard(&listener, "1:k ");
     db_replace(db, SLICE("k"), entry, set_of(0));
     assert_heard(&listener, "1:k ");

@@ -31,7 +31,7 @@ static void keys_that_share_a_deadline_all_live_through_it_and_no_longer(void **
     World world;
     world_init(&world);
     for (size_t number = 0; number < KEYS; number++) {
-        put_string(world.db, key_of(number), NOW + 1 + number % 2);
+        put_string(world.db, key_of(number), NOW + 1 + (int64_t)(number % 2));
     }
     for (int64_t passed = 0; passed <= 2; passed++) {
         world_settle(&world, NOW + 1 + passed, true);
@@ -55,7 +55,7 @@ static size_t memory_with_deadlines(bool are_given_late) {
     return memory;
 }
 
-static void deadlines_given_late_take_no_more_memory(void **state) {
+static void gaps_of_keys_that_get_deadlines_late_are_closed(void **state) {
     (void)state;
     assert_in_range(memory_with_deadlines(true), 1, memory_with_deadlines(false) * 11 / 10);
 }
@@ -102,11 +102,40 @@ static void lookups_made_ahead_stay_right_through_changes(void **state) {
     world_release(&world);
 }
 
+static void deadlines_that_are_moved_in_batches_leave_the_index_right(void **state) {
+    (void)state;
+    World world;
+    world_init(&world);
+    for (size_t number = 0; number < KEYS; number++) {
+        put_string(world.db, key_of(number), NOW + 1);
+    }
+    for (size_t done = 0; done < KEYS / 2; done += COMING_KEYS_MAX / 2) {
+        KeyRoom rooms[COMING_KEYS_MAX];
+        ComingKey keys[COMING_KEYS_MAX];
+        ValueLookup lookups[COMING_KEYS_MAX];
+        for (size_t i = 0; i < COMING_KEYS_MAX; i++) {
+            keys[i] = (ComingKey){key_in(&rooms[i], (done + i / 2) * 7919 % KEYS), true};
+        }
+        db_prefetch(world.db, keys, COMING_KEYS_MAX, lookups);
+        for (size_t i = 0; i < COMING_KEYS_MAX; i++) {
+            db_expect_next(world.db);
+            db_set_deadline(world.db, keys[i].name, db_find(world.db, keys[i].name, NOW),
+                            NOW + 100 + (int64_t)i);
+        }
+    }
+    world_settle(&world, NOW + 2, true);
+    assert_int_equal(db_count(world.db), KEYS / 2);
+    world_settle(&world, NOW + 200, true);
+    assert_int_equal(db_count(world.db), 0);
+    world_release(&world);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         balanced_test(any_deadline_reads_back_as_it_was_set),
         balanced_test(keys_that_share_a_deadline_all_live_through_it_and_no_longer),
-        balanced_test(deadlines_given_late_take_no_more_memory),
+        balanced_test(gaps_of_keys_that_get_deadlines_late_are_closed),
+        balanced_test(deadlines_that_are_moved_in_batches_leave_the_index_right),
         balanced_test(lookups_made_ahead_stay_right_through_changes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

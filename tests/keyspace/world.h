@@ -60,10 +60,7 @@ static inline void world_settle(World *world, int64_t now, bool reap) {
 
 static inline const Entry *put_value(Db *db, Slice key, Value value, int64_t deadline) {
     const Entry *entry = db_put(db, key, value, NOW);
-    if (deadline != NO_DEADLINE) {
-        db_set_deadline(db, key, entry, deadline);
-    }
-    return db_peek(db, key);
+    return deadline == NO_DEADLINE ? entry : db_set_deadline(db, key, entry, deadline);
 }
 
 static inline const Entry *put_string(Db *db, Slice key, int64_t deadline) {

@@ -129,6 +129,8 @@ void nest_end(Nest *nest, bool failed) {
     take_back(nest);
     if (nest->rules.awaits == AWAITS_DRAFTS) {
         drafts_await(outer);
+    } else if (nest->rules.awaits == AWAITS_VIEW) {
+        call_park(outer, WAIT_VIEW, nest->rules.view_readers);
     } else {
         outer->client->wait.needs_all_keys = true;
         locks_park_at_barrier(outer);

@@ -18,7 +18,8 @@ typedef struct {
     bool has_slot; /* it has used `slot` */
     unsigned slot;
     bool may_repeat; /* it can still be ended without a trace, and be run again later */
-    enum { AWAITS_NOTHING, AWAITS_DRAFTS, AWAITS_LOCKS } awaits; /* if so, why it is to be */
+    enum { AWAITS_NOTHING, AWAITS_DRAFTS, AWAITS_LOCKS, AWAITS_VIEW } awaits; /* if so, why */
+    Link *view_readers; /* the queue to join for AWAITS_VIEW */
     struct Call *outer;
 } ScriptRules;
 

@@ -13,5 +13,10 @@ void view_hear_primary(Call *call);
 /* On a replica: the first outdated view among that of this key and all that it reads, or NULL. It
  * passes over those that have had the current visit. */
 View *views_find_outdated(Views *views, const Db *db, Slice key);
-/* Lets the readers go on if the changes may never come. */
+/* The same among all views of the database. */
+View *views_first_outdated(const Views *views, const Db *db);
+/* Parks the command, or has its script ended and run again. False if it has waited long enough, or
+ * cannot wait. */
+bool call_await_outdated(const Call *call, View *view);
+/* At each tick: ends the marks whose changes may never come, and has all readers try again. */
 void views_review_outdated(Engine *engine);

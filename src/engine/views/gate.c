@@ -131,6 +131,9 @@ static void visit_unnamed(Gate *gate) {
         for (size_t i = 0; i < keyspace_db_count(engine->keyspace); i++) {
             visit_all(gate, keyspace_db(engine->keyspace, i));
         }
+    } else if (engine->views.may_be_outdated && !gate->outdated &&
+               (access_flags(call) & CMD_LISTS_KEYS)) {
+        gate->outdated = views_first_outdated(&engine->views, call->db);
     }
 }
 
@@ -184,7 +187,8 @@ ViewVerdict views_admit(Call *call) {
             locks_end_all(engine);
             pass(call, true);
         }
-        return VIEWS_CURRENT;
+        return gate.outdated && call_await_outdated(call, gate.outdated) ? VIEWS_AWAITED
+                                                                         : VIEWS_CURRENT;
     }
     if (needs_quiet) {
         locks_park_at_barrier(call);
@@ -193,9 +197,7 @@ ViewVerdict views_admit(Call *call) {
         call_yield(call);
     } else if (gate.behind) {
         await_view(call, gate.behind);
-    } else if (gate.outdated) {
-        call_park(call, WAIT_VIEW, &gate.outdated->readers);
-    } else {
+    } else if (!gate.outdated || !call_await_outdated(call, gate.outdated)) {
         return VIEWS_CURRENT;
     }
     return VIEWS_AWAITED;

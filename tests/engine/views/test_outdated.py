@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import select
 import shlex
 import unittest
 
@@ -18,14 +19,14 @@ def outdated(flag):
 
 
 class Outdated(LeaderTest):
-    def with_waiting_reader(self):
+    def with_waiting_reader(self, read="SCARD above"):
         client = self.start()
         client.do("SADD big a b c", "SADD small a", *VIEWS)
         leader = self.link(client)
         leader.apply("MULTI", "DEL big", outdated(1), "EXEC")
         reader = self.connect()
-        reader.send("SCARD above")
-        wait_for(lambda: "cmd=scard" in client.ask("CLIENT LIST"), "the read to arrive")
+        reader.send(read)
+        wait_for(lambda: f"cmd={read.split()[0].lower()}" in client.ask("CLIENT LIST"), "the read to arrive")
         self.assertEqual(client.batch("SCARD small", "EXISTS big"), [":1", ":0"])
         return client, leader, reader
 
@@ -33,6 +34,24 @@ class Outdated(LeaderTest):
         _, leader, reader = self.with_waiting_reader()
         leader.apply("MULTI", "SREM v b c", "SREM above b c", outdated(0), "EXEC")
         self.assertEqual(reader.reply(), ":1")
+
+    def test_script_waits_for_a_view_that_it_has_not_named(self):
+        _, leader, reader = self.with_waiting_reader("""EVAL_RO "return redis.pcall('SCARD', 'v')" 0""")
+        leader.apply("MULTI", "SREM v b c", outdated(0), "EXEC")
+        self.assertEqual(reader.reply(), ":1")
+
+    def test_listing_waits_for_a_view_that_is_about_to_lose_its_key(self):
+        _, leader, reader = self.with_waiting_reader("KEYS v")
+        leader.apply("MULTI", "SREM v a b c", outdated(0), "EXEC")
+        self.assertEqual(reader.reply(), "*[]")
+
+    def test_reader_goes_on_though_the_view_is_outdated_again_and_again(self):
+        _, leader, reader = self.with_waiting_reader()
+        for _ in range(60):
+            leader.apply("MULTI", outdated(0), outdated(1), "EXEC")
+            if select.select([reader.sock], [], [], 0.5)[0]:
+                return self.assertEqual(reader.reply(), ":3")
+        self.fail("the reader is still waiting")
 
     def test_reader_goes_on_when_the_link_breaks(self):
         _, leader, reader = self.with_waiting_reader()
@@ -44,20 +63,28 @@ class Outdated(LeaderTest):
         client.do("REPLICAOF NO ONE")
         self.assertEqual(reader.reply(), ":1")
 
-    def test_replica_never_shows_a_view_behind_its_source(self):
-        primary = self.start("--job-threshold 4 --appendonly no")
+    def test_replica_never_shows_a_view_that_is_being_built_again(self):
+        self.expect_no_stale_read(4)
+
+    def test_replica_never_shows_a_view_that_is_being_patched(self):
+        self.expect_no_stale_read(10000)
+
+    def expect_no_stale_read(self, threshold):
+        primary = self.start(f"--job-threshold {threshold} --appendonly no")
         primary.do("SADD small a", *VIEWS)
         server = self.enterContext(serve(os.environ["VENN_SERVER"], "--replicaof", "127.0.0.1", str(self.port)))
         replica = self.enterContext(contextlib.closing(Client(server.port)))
         replica.wait_for_info("replication", master_link_status="up")
-        for turn in range(20):
+        for turn in range(60):
             size = 0 if turn % 2 else 3000
-            primary.do(*([f"SADD next {MEMBERS}", "RENAME next big"] if size else ["DEL big"]))
+            primary.do(f"SADD next {MEMBERS}")
+            primary.send("RENAME next big" if size else "DEL big")
             seen = None
             while seen != size:
                 counts = replica.batch("MULTI", "SCARD big", "SCARD above", "EXEC")[-1]
                 seen, shown = (int(count) for count in counts.strip("*[]").replace(":", "").split())
                 self.assertEqual(shown, seen + 1)
+            primary.reply()
         self.assertEqual(replica.info("replication").get("master_link_error", ""), "")
 
 

@@ -4,6 +4,7 @@
 #include "venn/engine/replay.h"
 #include "venn/engine/upkeep.h"
 #include "venn/engine/upstream.h"
+#include "venn/engine/view_outdated.h"
 #include "venn/keyspace/replica.h"
 
 #include <stdio.h>
@@ -148,6 +149,9 @@ static void conclude_replica(Sim *sim, const char *dump) {
         take_reply(sim, who);
     }
     assert_int_equal(engine->upstream.applied, replica->stream.length);
+    for (size_t i = 0; i < keyspace_db_count(engine->keyspace); i++) {
+        assert_null(views_first_outdated(&engine->views, keyspace_db(engine->keyspace, i)));
+    }
     expect_dump(sim, replica->rig, "the replica", dump);
     buffer_release(&replica->stream);
 }

@@ -17,9 +17,21 @@ static uint64_t note(const Patience *patience, uint64_t *since, bool is_so) {
     return is_so ? patience->epoch - *since : 0;
 }
 
+/* On a replica, that lasts as long as the primary takes. */
+static bool awaits_outdated_view(const Engine *engine, const Client *client) {
+    const Link *all = &engine->views.all;
+    for (const Link *link = all->next; link != all; link = link->next) {
+        const View *view = CONTAINER_OF(link, View, link);
+        if (view->outdated_since_us != 0 && client->wait.queue == &view->readers) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static bool is_paused(const Engine *engine, const Client *client) {
     if (client_waits_for(client, WAIT_VIEW)) {
-        return engine->pause != PAUSE_NONE;
+        return engine->pause != PAUSE_NONE || awaits_outdated_view(engine, client);
     }
     return client_waits_for(client, WAIT_PAUSE) &&
            (engine->pause == PAUSE_ALL ||

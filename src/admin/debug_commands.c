@@ -43,6 +43,14 @@ static void set_active_expire(Call *call) {
     reply_ok(call->reply);
 }
 
+static void set_round_length(Call *call) {
+    Net *net = ((Admin *)call->command->context)->net;
+    int64_t microseconds;
+    net->least_round_us =
+        number_parse_integer(args_next(&call->args), &microseconds) ? microseconds : 0;
+    reply_ok(call->reply);
+}
+
 static void sleep_for(Call *call) {
     double seconds;
     if (number_parse_double(args_next(&call->args), &seconds) && seconds > 0 &&
@@ -72,6 +80,11 @@ static const struct {
      set_active_expire,
      1,
      {"SET-ACTIVE-EXPIRE <0|1>", "    Turns the sweep of expired keys off or on."}},
+    {"set-round-length",
+     set_round_length,
+     1,
+     {"SET-ROUND-LENGTH <microseconds>",
+      "    Sets how long clients may run before replies go out and jobs commit."}},
     {"sleep", sleep_for, 1, {"SLEEP <seconds>", "    Holds up the whole server for that long."}},
     {"reload", debug_reload, -1, {"RELOAD [NOSAVE]", "    Saves a snapshot and loads it again."}},
     {"loadaof", debug_load_aof, 0, {"LOADAOF", "    Loads the append-only log again."}},
@@ -105,7 +118,7 @@ static const Command commands[] = {
     {"debug", debug, -2,
      CMD_ADMIN | CMD_NOSCRIPT | CMD_LOADING | CMD_STALE | CMD_GUARDED | CMD_ANY_KEY,
      .syntax = "<OBJECT key|DIGEST|DIGEST-VALUE [key ...]|PROTOCOL type|SET-ACTIVE-EXPIRE "
-               "enabled|SLEEP seconds|RELOAD "
+               "enabled|SET-ROUND-LENGTH microseconds|SLEEP seconds|RELOAD "
                "[NOSAVE]|LOADAOF|HELP>",
      .summary = "Tools for tests. Needs the directive enable-debug-command.", .since = "1.0.0"},
 };

@@ -54,6 +54,7 @@ void net_start(Net *net, uv_loop_t *loop, Config *config, Engine *engine, NetHoo
                  .tls = tls_new(),
                  .turn = 1,
                  .round_us = SHARE_US,
+                 .least_round_us = SHARE_US,
                  .read_space = mem_alloc(READ_SIZE)};
     list_init(&net->all);
     list_init(&net->runnable);

@@ -64,7 +64,7 @@ static void end_round(void *context) {
     net->is_hurried |= tracking_end_round(&server->engine.tracking);
     serving_send(net);
     int64_t overhead_us = is_timed ? clock_steady_us() - start_us : 0;
-    net->round_us = 2 * overhead_us > SHARE_US ? 2 * overhead_us : SHARE_US;
+    net->round_us = 2 * overhead_us > net->least_round_us ? 2 * overhead_us : net->least_round_us;
 }
 
 static void after_poll(uv_check_t *handle) {

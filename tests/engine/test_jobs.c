@@ -10,11 +10,12 @@ static void await_info(TestClient *observer, const char *field, long long value)
     }
 }
 
-/* Has up to four new clients run a command each, in order and within one turn of the loop, so that
+/* Has up to four new clients run a command each, in order and within one round of the loop, so that
  * no job can commit in between. They wait behind pops, which one ZADD then serves. */
-static void run_in_one_turn(TestServer *server, const char *const *commands, TestClient **clients,
-                            int count) {
+static void run_in_one_round(TestServer *server, const char *const *commands, TestClient **clients,
+                             int count) {
     TestClient *starter = test_connect(server);
+    expect(starter, "DEBUG SET-ROUND-LENGTH 60000000", "+OK");
     for (int i = 0; i < count; i++) {
         Buffer requests = {0};
         buffer_printf(&requests, "BZPOPMIN start 0\n%s\n", commands[i]);
@@ -36,7 +37,7 @@ static void info_counts_running_jobs_and_parked_clients(void **state) {
     TestClient *observer = test_connect(*state);
     TestClient *clients[4];
     expect(observer, "SADD s a", ":1");
-    run_in_one_turn(*state, commands, clients, 4);
+    run_in_one_round(*state, commands, clients, 4);
     expect_after_start(clients[3], ".*\\\\nparked_clients:2\\\\r.*\\\\njobs_running:1\\\\r.*");
     for (size_t i = 0; i < 3; i++) {
         expect_after_start(clients[i], ":1");
@@ -52,7 +53,7 @@ static void kill_lets_a_job_commit_and_cancels_a_parked_write(void **state) {
                                            "CLIENT KILL TYPE normal"};
     TestClient *clients[3];
     expect(test_connect(*state), "SADD s a", ":1");
-    run_in_one_turn(*state, commands, clients, 3);
+    run_in_one_round(*state, commands, clients, 3);
     expect_closed(clients[0]);
     expect_closed(clients[1]);
     expect_after_start(clients[2], ":4");
@@ -65,7 +66,7 @@ static void shutdown_waits_for_the_job_and_for_those_parked_before_it(void **sta
     static const char *const commands[] = {"COPY s d", "SADD s b", "SHUTDOWN"};
     TestClient *clients[3];
     expect(test_connect(*state), "SADD s a", ":1");
-    run_in_one_turn(*state, commands, clients, 3);
+    run_in_one_round(*state, commands, clients, 3);
     expect_after_start(clients[0], ":1");
     expect_after_start(clients[1], ":1");
     expect_after_start(clients[2], "closed");
@@ -76,7 +77,7 @@ static void shutdown_waits_for_reads_and_drafts(void **state) {
     static const char *const commands[] = {"SINTERCARD 1 s", "SUNIONSTORE d s", "SHUTDOWN"};
     TestClient *clients[3];
     expect(test_connect(*state), "SADD s a", ":1");
-    run_in_one_turn(*state, commands, clients, 3);
+    run_in_one_round(*state, commands, clients, 3);
     expect_after_start(clients[0], ":1");
     expect_after_start(clients[1], ":1");
     test_server_await_exit(*state);
@@ -85,7 +86,7 @@ static void shutdown_waits_for_reads_and_drafts(void **state) {
 static void pop_that_was_parked_still_times_out(void **state) {
     static const char *const commands[] = {"SORT missing STORE d", "BZPOPMIN d 0.01"};
     TestClient *clients[2];
-    run_in_one_turn(*state, commands, clients, 2);
+    run_in_one_round(*state, commands, clients, 2);
     expect_after_start(clients[1], "\\*-1");
     assert_int_equal(ask_info(clients[1], "total_parked_commands"), 1);
 }
@@ -215,7 +216,7 @@ static void parked_writer_gets_on_with_its_pipeline_before_the_next_job(void **s
     for (Patience patience = patience_start();;) {
         expect_match(observer, "DEL s start", ":[012]");
         expect(observer, "SADD s a", ":1");
-        run_in_one_turn(*state, commands, clients, 3);
+        run_in_one_round(*state, commands, clients, 3);
         expect_after_start(clients[1], ":1");
         expect_next(clients[1], ":1");
         expect_after_start(clients[2], ":[23]");
@@ -226,21 +227,21 @@ static void parked_writer_gets_on_with_its_pipeline_before_the_next_job(void **s
     }
 }
 
+#define ALL_JOBS "--job-threshold 0 --enable-debug-command yes"
+
 int main(void) {
     const struct CMUnitTest tests[] = {
-        SERVER_TEST_WITH(info_counts_running_jobs_and_parked_clients, "--job-threshold 0"),
-        SERVER_TEST_WITH(kill_lets_a_job_commit_and_cancels_a_parked_write, "--job-threshold 0"),
-        SERVER_TEST_WITH(shutdown_waits_for_the_job_and_for_those_parked_before_it,
-                         "--job-threshold 0"),
-        SERVER_TEST_WITH(shutdown_waits_for_reads_and_drafts, "--job-threshold 0"),
-        SERVER_TEST_WITH(pop_that_was_parked_still_times_out, "--job-threshold 0"),
-        SERVER_TEST_WITH(mixed_pipeline_is_answered_in_order, "--job-threshold 0"),
+        SERVER_TEST_WITH(info_counts_running_jobs_and_parked_clients, ALL_JOBS),
+        SERVER_TEST_WITH(kill_lets_a_job_commit_and_cancels_a_parked_write, ALL_JOBS),
+        SERVER_TEST_WITH(shutdown_waits_for_the_job_and_for_those_parked_before_it, ALL_JOBS),
+        SERVER_TEST_WITH(shutdown_waits_for_reads_and_drafts, ALL_JOBS),
+        SERVER_TEST_WITH(pop_that_was_parked_still_times_out, ALL_JOBS),
+        SERVER_TEST_WITH(mixed_pipeline_is_answered_in_order, ALL_JOBS),
         SERVER_TEST(job_commits_after_its_client_hangs_up),
         SERVER_TEST(parked_writes_of_a_client_that_hangs_up_are_not_lost),
         SERVER_TEST(other_clients_are_answered_during_a_job),
         SERVER_TEST(sigterm_lets_the_job_finish_and_ends_the_server_cleanly),
-        SERVER_TEST_WITH(parked_writer_gets_on_with_its_pipeline_before_the_next_job,
-                         "--job-threshold 0"),
+        SERVER_TEST_WITH(parked_writer_gets_on_with_its_pipeline_before_the_next_job, ALL_JOBS),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

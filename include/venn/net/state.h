@@ -142,6 +142,7 @@ struct Net {
     uint64_t turn;
     int64_t spent_us; /* that users' commands have taken in this round */
     int64_t round_us;
+    int64_t least_round_us; /* SHARE_US, unless a test has changed it */
     /* Under maxmemory-clients: what they held when each was last touched, and the limit as of the
      * last count of all. */
     size_t clients_memory;

@@ -27,8 +27,6 @@ static unsigned digit_value(char byte) {
     return (unsigned)(unsigned char)byte - '0';
 }
 
-#define EACH_BYTE(byte) (UINT64_MAX / 0xff * (byte))
-
 /* For four to eight bytes, with no branch on their number. False unless all are digits. */
 static inline bool digits_parse_word(const char *at, size_t length, uint64_t *out) {
     _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the first digit is the low byte");

@@ -30,7 +30,7 @@ static void add_key(Bundle *bundle, Slice key) {
     }
 }
 
-static void add_reader(void *bundle, const View *view) {
+static void add_reader(void *bundle, View *view) {
     add_key(bundle, view_key(view));
 }
 

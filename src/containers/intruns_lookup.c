@@ -2,6 +2,7 @@
  * they are made ahead, side by side. Each then leaves a *hint* of where it ended. The lookup proper
  * checks that against the keys on both sides, so any hint is safe for any set at any time. */
 #include "intruns_private.h"
+#include "venn/base/slice.h"
 
 typedef struct {
     uint32_t key; /* its low half */
@@ -14,7 +15,7 @@ enum { HINT_BITS = 9 };
 static _Thread_local Hint hints[1 << HINT_BITS];
 
 static Hint *hint_for(uint64_t key) {
-    return &hints[(key * 0x9e3779b97f4a7c15U) >> (64 - HINT_BITS)];
+    return &hints[word_slot(key, HINT_BITS)];
 }
 
 static const IntBlock *hinted_block(const IntRuns *runs, const Hint *hint, uint64_t key) {

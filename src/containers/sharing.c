@@ -9,6 +9,7 @@
 
 #include "venn/base/allocator.h"
 #include "venn/base/list.h"
+#include "venn/base/slice.h"
 
 #include <assert.h>
 #include <endian.h>
@@ -72,7 +73,7 @@ static void guard_forks(void) {
 }
 
 static LenderLink *chain_of(const void *container) {
-    return &chains[(uintptr_t)container * UINT64_C(0x9e3779b97f4a7c15) >> (64 - CHAIN_BITS)];
+    return &chains[word_slot((uintptr_t)container, CHAIN_BITS)];
 }
 
 static Lender *find(const void *container) {

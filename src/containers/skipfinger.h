@@ -33,7 +33,7 @@ static inline uint64_t rank_target(size_t rank) {
 }
 
 static inline size_t finger_slot(uint64_t target) {
-    return (size_t)((target * 0x9e3779b97f4a7c15U) >> (64 - FINGER_SLOT_BITS));
+    return word_slot(target, FINGER_SLOT_BITS);
 }
 
 /* NULL if there is none. Its nodes exist, and none is past the target, but others may have come

@@ -35,7 +35,7 @@ size_t views_each_reader(const Views *views, const Db *db, Slice key, ViewVisito
     size_t count = 0;
     const Link *ties = trails_of(views->trails, db, key);
     for (const Link *link = ties ? ties->next : NULL; link != ties; link = link->next) {
-        const View *view = view_of_tie(link);
+        View *view = view_of_tie(link);
         count += view != NULL;
         if (view && visit) {
             visit(context, view);

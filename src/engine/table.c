@@ -38,8 +38,6 @@ struct CommandTable {
     Slot slots[SLOTS];
 };
 
-#define EACH_BYTE(byte) (UINT64_MAX / 0xff * (byte))
-
 /* The bit that makes it lower case, of each such letter among eight bytes of ASCII. */
 static uint64_t case_bits(uint64_t bytes) {
     uint64_t letters = (bytes + EACH_BYTE(0x80 - 'a')) & ~(bytes + EACH_BYTE(0x7f - 'z'));
@@ -64,7 +62,7 @@ static inline Fingerprint fingerprint(Slice name) {
 
 static inline size_t home_of(Fingerprint print) {
     uint64_t caseless = (print.head | EACH_BYTE(0x20)) + 3 * (print.tail | EACH_BYTE(0x20));
-    return (caseless * 0x9e3779b97f4a7c15U) >> (64 - SLOT_BITS);
+    return word_slot(caseless, SLOT_BITS);
 }
 
 static inline bool is_alike(const Slot *slot, Fingerprint print) {

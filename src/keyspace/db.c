@@ -147,7 +147,9 @@ static void overwrite_on_replica(Db *db, Handle handle, int64_t now) {
     }
 }
 
-Handle db_file_deadline(Db *db, Slice key, Handle handle, int64_t deadline) {
+/* Sets a key's deadline and tells no observer. Returns where the key is then. `key` does not point
+ * into the shelf. */
+static Handle file_deadline(Db *db, Slice key, Handle handle, int64_t deadline) {
     Shelf *keys = &db->contents.keys;
     db_tell_censuses(db, handle, false);
     if (deadline != NO_DEADLINE && arena_is_short(&keys->entries.arena, handle)) {
@@ -163,7 +165,7 @@ static __attribute__((noinline)) Handle put_among_views(Db *db, Slice key, Handl
                                                         bool is_new) {
     ValueType type = entry_at(db, handle)->value.type;
     if (is_new && (type == TYPE_SET || type == TYPE_ZSET)) {
-        return db_file_deadline(db, key, handle, db_swap_view_deadline(db, key, NO_DEADLINE));
+        return file_deadline(db, key, handle, db_swap_view_deadline(db, key, NO_DEADLINE));
     }
     db_end_definition(db, key);
     return handle;
@@ -225,7 +227,7 @@ static const Entry *move_deadline(Db *db, Slice key, const Entry *entry, int64_t
     if (deadline == entry_deadline(entry)) {
         return entry;
     }
-    Handle handle = db_file_deadline(db, key, shelf_find(&db->contents.keys, key), deadline);
+    Handle handle = file_deadline(db, key, shelf_find(&db->contents.keys, key), deadline);
     db->keyspace->stats.deadlines_set += deadline != NO_DEADLINE;
     if (keyspace_hides_expired(db->keyspace) && deadline != NO_DEADLINE) {
         db_note_local_deadline(db, key, deadline);

@@ -98,14 +98,11 @@ static inline void db_note_touched(Db *db, Slice key, Touched touched) {
 static inline void db_note_layout(Db *db, Slice key, const Value *value) {
     if (set_may_return(value)) {
         Handle note = shelf_put(&db->returning, key);
-        if (entry_deadline(shelf_entry(&db->returning, note)) == NO_DEADLINE) {
+        if (!shelf_entry(&db->returning, note)->has_deadline) {
             shelf_set_deadline(&db->returning, note, 1);
         }
     }
 }
-
-/* Sets a key's deadline and tells nobody. Returns where the key is then. `key` lies outside it. */
-Handle db_file_deadline(Db *db, Slice key, Handle handle, int64_t deadline);
 
 /* Tells the observers of a change by the server itself, and counts no change by a command. */
 void db_announce(Db *db, Slice key);

@@ -30,6 +30,14 @@ static inline uint32_t bytes_load32(const void *at) {
     return word;
 }
 
+/* A word of eight such bytes. */
+#define EACH_BYTE(byte) (UINT64_MAX / 0xff * (byte))
+
+/* Picks one of 2^bits slots by all of a word. It has no secret, so collisions must cost little. */
+static inline size_t word_slot(uint64_t word, unsigned bits) {
+    return (size_t)((word * 0x9e3779b97f4a7c15U) >> (64 - bits));
+}
+
 /* memcpy, without the call for the short lengths that most keys and members have. */
 static inline void slice_copy_to(void *to, Slice from) {
     char *out = to;

@@ -77,7 +77,7 @@ static inline bool view_is_behind(const View *view) {
     return view->trail.is_lost || view->trail.pending > 0;
 }
 
-typedef void ViewVisitor(void *context, const View *view);
+typedef void ViewVisitor(void *context, View *view);
 
 /* Visits the views that read a key, unless `visit` is NULL. Returns how many there are. */
 size_t views_each_reader(const Views *views, const Db *db, Slice key, ViewVisitor *visit,

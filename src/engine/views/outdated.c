@@ -9,9 +9,9 @@
  * reader, since the views that it needs may be outdated by turns for ever. */
 enum { WAIT_MAX_US = 10 * 1000 * 1000 };
 
-static void tell_of_reader(void *engine, const View *reader) {
+static void tell_of_reader(void *engine, View *reader) {
     if (view_is_behind(reader)) {
-        view_tell_replicas(engine, views_find(reader->views, reader->trail.db, view_key(reader)));
+        view_tell_replicas(engine, reader);
     }
 }
 

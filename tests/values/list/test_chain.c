@@ -118,7 +118,7 @@ static void list_keeps_its_elements_between_layouts(void **state) {
     model = (Model){{compare_batch}, .chain = chain_new()};
     Random random = {1};
     size_t changes = 0;
-    for (size_t step = 0; step < 20000; step++) {
+    for (size_t step = 0; step < 40000; step++) {
         const char *before = value_layout_name(&model.chain);
         size_t kind = 2 + random_below(&random, 3);
         size_t index = random_below(&random, model.count + 1);
@@ -134,7 +134,7 @@ static void list_keeps_its_elements_between_layouts(void **state) {
         expect_span(&model, (RankSpan){0, model.count}, (Direction)(step % 2));
         changes += before != value_layout_name(&model.chain);
     }
-    assert_true(changes > 50);
+    assert_true(changes > 100);
     value_free(&model.chain);
 }
 
